@@ -1,0 +1,66 @@
+"""Where member fits run, and for how long."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from app.ensembles.data import Dataset
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """A moment on the wall clock, so that it means the same in another process."""
+
+    at: float = math.inf
+
+    def remaining(self) -> float:
+        return self.at - time.time()
+
+    def passed(self) -> bool:
+        return self.remaining() <= 0
+
+    def share(self, fraction: float) -> "Deadline":
+        """The moment when `fraction` of the remaining time is spent."""
+        return Deadline(time.time() + fraction * self.remaining())
+
+
+class Executor(Protocol):
+    """Runs pure functions of the data, so that where they run cannot change the model."""
+
+    @property
+    def workers(self) -> int:
+        """How many tasks run at once."""
+
+    def map(
+        self, function: Callable[[Dataset, Task], Result], data: Dataset, tasks: Iterable[Task]
+    ) -> Generator[Result, None, None]:
+        """Yield `function(data, task)` in order, drawing tasks only as workers come free."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    """An executor on this machine's cores."""
+
+    workers: int = 1
+
+    def map(
+        self, function: Callable[[Dataset, Task], Result], data: Dataset, tasks: Iterable[Task]
+    ) -> Generator[Result, None, None]:
+        if self.workers == 1:
+            yield from (function(data, task) for task in tasks)
+            return
+        with ThreadPoolExecutor(self.workers) as pool:
+            running: deque[Future[Result]] = deque()
+            for task in tasks:
+                running.append(pool.submit(function, data, task))
+                if len(running) > self.workers:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()

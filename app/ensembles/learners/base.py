@@ -1,0 +1,38 @@
+"""What every learner is: validated settings, and a way to fit one member."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from app.ensembles.arrays import Floats
+from app.ensembles.data import Dataset, Layout
+from app.ensembles.execution import Deadline
+from app.ensembles.predictors.base import Predictor
+
+
+class Learner(BaseModel, ABC):
+    """A subclass's fields are its `params`, under scikit-learn's names.
+
+    The serving process validates these, so import scikit-learn only inside `fit`.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: ClassVar[str]
+
+    def check(self, layout: Layout) -> None:
+        """Raise `Invalid` if these settings have no meaning for such a problem."""
+
+    @abstractmethod
+    def fit(self, data: Dataset, sample: Floats, seed: int, deadline: Deadline) -> Predictor:
+        """Fit one member, as a pure function of the arguments, on one thread.
+
+        `sample[row]` is the row's weight times how often it was drawn. The labels of rows at 0
+        must play no part. A sample may lack classes; the member still has an output for each.
+        A learner that works in steps stops once `deadline.passed()`, with what it has.
+        """
+
+    @abstractmethod
+    def member_bytes(self, n_rows: int, layout: Layout) -> int:
+        """A low estimate of the size of a member fitted to `n_rows` distinct rows."""

@@ -1,0 +1,1 @@
+"""Fitted members: what is learned, apart from how it is learned."""

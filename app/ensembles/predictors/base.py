@@ -1,0 +1,40 @@
+"""What every fitted member can do."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Self
+
+from app.ensembles.arrays import Floats, Ints, Matrix
+from app.ensembles.data import Layout
+from app.ensembles.state import State
+
+
+class Predictor(ABC):
+    """A fitted member: plain arrays, and the arithmetic that predicts from them."""
+
+    kind: ClassVar[str]
+    """Its name in a model file."""
+
+    @property
+    def hard_zeros(self) -> bool:
+        """Whether it can give a class a probability of exactly 0, and so needs smoothing."""
+        return False
+
+    @abstractmethod
+    def predict(self, X: Matrix) -> Floats:
+        """`[row, output]`: the value, or each class's probability. A row's answer is its own,
+        whichever rows come with it."""
+
+    def shapley(self, X: Matrix, output: Ints, layout: Layout) -> tuple[Floats, Floats] | None:
+        """Exact Shapley values of `output[row]`, or None if this is not a weighted sum of trees.
+
+        Returns the base `[row]` and the contributions `[row, feature]`.
+        """
+        return None
+
+    @abstractmethod
+    def to_state(self) -> State: ...
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State, layout: Layout) -> Self:
+        """Read back `to_state`, refusing whatever `predict` could not safely run on."""

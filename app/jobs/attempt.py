@@ -1,0 +1,113 @@
+"""One attempt at a job: read its upload, train, and publish the model."""
+
+import logging
+import platform
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from typing import TypeVar
+
+from app import __version__
+from app.ensembles.execution import Executor, Threads
+from app.ensembles.recipe import Recipe, Stored
+from app.ensembles.training import train
+from app.errors import Invalid, MotleyError, Unavailable
+from app.jobs.limits import too_much_memory
+from app.settings import Settings
+from app.storage import Lease, LeaseLost, Model, Progress, Store, Upload
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 0.5
+
+
+def run_attempt(
+    store: Store, settings: Settings, lease: Lease, report: Callable[[Progress], None]
+) -> MotleyError | None:
+    """Returns the error that should end the job, unless it succeeded or is no longer ours."""
+    started = time.time()
+    latest = None
+
+    def progress(completed: int, total: int) -> None:
+        nonlocal latest
+        latest = Progress(completed=completed, total=total)
+        report(latest)
+
+    try:
+        upload = _patiently(lambda: store.leases.upload(lease))
+        model = _fit(store, settings, upload, progress, started)
+        del upload  # Make room for the model's file.
+        _patiently(lambda: store.leases.publish(lease, model, latest))
+    except LeaseLost:
+        pass
+    except MotleyError as error:
+        return error
+    except MemoryError:
+        return too_much_memory(settings)
+    except Exception as error:
+        logger.exception("Job %s failed unexpectedly.", lease.job_id)
+        return Invalid(
+            "training_failed",
+            f"Training stopped with an unexpected {type(error).__name__}, which the worker's log "
+            "describes. Try another method or other settings.",
+        )
+    return None
+
+
+def _fit(
+    store: Store,
+    settings: Settings,
+    upload: Upload,
+    progress: Callable[[int, int], None],
+    started: float,
+) -> Model:
+    options = upload.options
+    recipe = Recipe.model_validate(
+        {key: options[key] for key in Recipe.model_fields.keys() & options}
+    )
+    ids = [member.model_id for member in recipe.members or () if member.model_id is not None]
+    loaded = _patiently(lambda: [store.models.load(model_id) for model_id in ids])
+    stored = [
+        Stored(model.trained.ensemble, tuple(columns))
+        for (_, model, _), columns in zip(loaded, upload.stored_columns, strict=True)
+    ]
+    with _executor(settings) as executor:
+        trained = train(upload.data, recipe, stored, executor, progress, started)
+    return Model(
+        schema=upload.schema,
+        trained=trained,
+        options=options | trained.recipe.model_dump(mode="json"),
+        warnings=[*upload.warnings, *trained.warnings],
+        libraries=libraries(),
+    )
+
+
+@contextmanager
+def _executor(settings: Settings) -> Iterator[Executor]:
+    if settings.dask_address is None:
+        yield Threads(settings.threads)
+        return
+    from app.jobs.cluster import connect
+
+    with connect(settings.dask_address, settings.dask_timeout_seconds) as cluster:
+        yield cluster
+
+
+def _patiently(step: Callable[[], T]) -> T:
+    """Sit out an outage of the database. The runner ends a job that waits past its time limit."""
+    while True:
+        try:
+            return step()
+        except Unavailable:
+            time.sleep(RETRY_SECONDS)
+
+
+@cache
+def libraries() -> dict[str, str]:
+    """The versions of all that shapes a model."""
+    others = {name: version(name) for name in ("numba", "numpy", "scikit-learn", "scipy")}
+    return {"motley": __version__, "python": platform.python_version(), **others}

@@ -1,0 +1,94 @@
+"""What an operator can set. Each field is read from the variable `MOTLEY_<FIELD>`."""
+
+import os
+import resource
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import psutil
+from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def _cgroup_values(controller: str, name: str) -> list[list[str]]:
+    """The words in the file `name` of this process's cgroup and of those above it."""
+    values = []
+    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            for folder in (group, *group.parents):
+                with suppress(OSError):
+                    values.append((CGROUPS / controller / folder / name).read_text().split())
+    return values
+
+
+def usable_memory() -> int:
+    """Bytes: the least of the machine's memory, its cgroups' and this process's own limits."""
+    cgroups = _cgroup_values("", "memory.max") + _cgroup_values("memory", "memory.limit_in_bytes")
+    inherited = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    limits = [int(limit) for (limit,) in cgroups if limit != "max"]
+    limits += [limit for limit in inherited if limit != resource.RLIM_INFINITY]
+    return min([psutil.virtual_memory().total, *limits])
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer if a container's quota says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = [
+        max(1, round(int(quota) / int(period)))
+        for quota, period in _cgroup_values("", "cpu.max")
+        if quota != "max"
+    ]
+    return min([cores or 1, *quotas])
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+Bytes = Annotated[ByteSize, Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    """Lists are comma-separated. Sizes are bytes, or have a unit, as in `512MiB`."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="MOTLEY_",
+        env_ignore_empty=True,
+        frozen=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+    )
+
+    data_dir: Path = Path("motley-data")
+    database_url: SecretStr | None = None
+
+    threads: PositiveInt = Field(default_factory=usable_cores)
+    lease_seconds: float = Field(default=15, gt=0, le=86_400)
+    dask_address: str | None = None
+    dask_timeout_seconds: PositiveFloat = 10
+
+    api_keys: Words = Field(default_factory=list, repr=False)
+    predict_keys: Words = Field(default_factory=list, repr=False)
+    cors_origins: Words = Field(default_factory=list)
+
+    max_table_bytes: Bytes = ByteSize(2**30)
+    max_columns: PositiveInt = 5_000
+    max_classes: PositiveInt = 1_000
+    max_members: PositiveInt = 10_000
+    max_answer_numbers: PositiveInt = 20_000_000
+    max_queued_jobs: PositiveInt = 1_000
+    max_job_seconds: PositiveFloat = 3_600
+    max_job_bytes: Bytes = Field(default_factory=lambda: ByteSize(usable_memory() // 2))
+    cache_bytes: Bytes = Field(default_factory=lambda: ByteSize(usable_memory() // 4))
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["json", "text"] | None = None

@@ -1,0 +1,183 @@
+"""Jobs as their users see them: added, watched, listed and cancelled."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import get_args
+
+import sqlalchemy as sa
+
+from app.errors import Invalid, NotFound, QueueFull
+from app.storage import files, schema
+from app.storage.database import Database, Lock
+from app.storage.names import is_plain, new_id, quoted
+from app.storage.paging import Page, page_of
+from app.storage.records import Job, Status
+from app.storage.schema import jobs
+from app.storage.upload import Upload
+
+POLL_SECONDS = 0.2
+"""How often to look for what other processes have done. This process's own news comes at once."""
+
+
+class _Repeat(Exception):
+    """The request has been accepted before."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+
+class Jobs:
+    def __init__(self, database: Database, max_queued: int) -> None:
+        self._database = database
+        self._max_queued = max_queued
+        self._listeners: dict[object, Callable[[str], object]] = {}
+
+    def add(self, upload: Upload, n_members: int, idempotency_key: str | None = None) -> Job:
+        """Queue a job, or return the one that this key and this same request began before."""
+        key = request = None
+        if idempotency_key is not None:
+            key = hashlib.sha256(idempotency_key.encode(errors="replace")).hexdigest()
+            request = upload.digest()
+
+        def admit(connection: sa.Connection) -> None:
+            self._database.lock(connection, Lock.QUEUE)
+            if key is not None:
+                _check_key(connection, key, request)
+            self._check_room(connection)
+
+        try:
+            with files.keeping(self._database, upload.to_bytes(), admit) as (connection, file_id):
+                insert = jobs.insert().values(
+                    job_id=new_id("job"),
+                    model_id=new_id("mdl"),
+                    name=upload.options.get("name"),
+                    status="queued",
+                    attempt=0,
+                    lease_number=0,
+                    progress_completed=0,
+                    progress_total=n_members,
+                    warnings=[asdict(warning) for warning in upload.warnings],
+                    upload_file_id=file_id,
+                    idempotency_key_digest=key,
+                    request_digest=request,
+                    created_at=self._database.now(),
+                )
+                job = _job(connection.execute(insert.returning(jobs)).mappings().one())
+        except _Repeat as repeat:
+            return repeat.job
+        self.announce(job.job_id)
+        return job
+
+    def get(self, job_id: str) -> Job:
+        with self._database.read() as connection:
+            return _find(connection, job_id)
+
+    def page(
+        self, limit: int = 50, cursor: str | None = None, status: Status | None = None
+    ) -> Page[Job]:
+        query = jobs.select() if status is None else jobs.select().where(jobs.c.status == status)
+        with self._database.read() as connection:
+            rows, next_cursor = page_of(connection, query, limit, cursor)
+        return Page([_job(row) for row in rows], next_cursor)
+
+    def counts(self) -> dict[Status, int]:
+        """How many jobs have each status."""
+        query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
+        with self._database.read() as connection:
+            found = {status: count for status, count in connection.execute(query)}
+        return {status: found.get(status, 0) for status in get_args(Status)}
+
+    def cancel(self, job_id: str) -> Job:
+        """End the job, unless it has ended already."""
+        with self._database.write() as connection:
+            if not _find(connection, job_id, lock=True).finished:
+                end_job(self._database, connection, job_id, "cancelled")
+            job = _find(connection, job_id)
+        self.announce(job_id)
+        files.sweep(self._database)
+        return job
+
+    def wait(self, job_id: str, seconds: float) -> Job:
+        """The job once it has ended, or as it stands after `seconds`."""
+        deadline = time.monotonic() + seconds
+        news = threading.Event()
+        with self.listening(lambda changed: changed == job_id and news.set()):
+            while not (job := self.get(job_id)).finished and time.monotonic() < deadline:
+                news.wait(min(POLL_SECONDS, deadline - time.monotonic()))
+                news.clear()
+        return job
+
+    @contextmanager
+    def listening(self, listener: Callable[[str], object]) -> Iterator[None]:
+        """Call `listener(job_id)`, on any thread, when this process queues or ends a job."""
+        token = object()
+        self._listeners[token] = listener
+        try:
+            yield
+        finally:
+            del self._listeners[token]
+
+    def announce(self, job_id: str) -> None:
+        for listener in self._listeners.copy().values():
+            listener(job_id)
+
+    def _check_room(self, connection: sa.Connection) -> None:
+        queued = sa.select(sa.func.count()).where(jobs.c.status == "queued")
+        if connection.execute(queued).scalar_one() >= self._max_queued:
+            raise QueueFull(
+                "queue_full",
+                f"The queue is at its limit of {self._max_queued:,} waiting (MOTLEY_MAX_QUEUED_JOBS). "
+                "Try again later, or cancel a job.",
+            )
+
+
+def end_job(
+    database: Database, connection: sa.Connection, job_id: str, status: Status, **values: object
+) -> None:
+    """Give a job, whose row the caller has locked, its last status. Its upload goes with that."""
+    this = jobs.c.job_id == job_id
+    upload = connection.scalar(sa.select(jobs.c.upload_file_id).where(this))
+    connection.execute(
+        jobs.update()
+        .where(this)
+        .values(
+            status=status,
+            finished_at=database.now(),
+            lease_expires_at=None,
+            upload_file_id=None,
+            **values,
+        )
+    )
+    unfinished = (schema.files.c.job_id == job_id) & files.STAGED
+    files.discard(connection, (schema.files.c.file_id == upload) | unfinished)
+
+
+def _check_key(connection: sa.Connection, key: str, request: str | None) -> None:
+    query = jobs.select().where(jobs.c.idempotency_key_digest == key)
+    first = connection.execute(query).mappings().first()
+    if first is None:
+        return
+    if first["request_digest"] == request:
+        raise _Repeat(_job(first))
+    raise Invalid(
+        "idempotency_key_reused",
+        f"This Idempotency-Key began {first['job_id']}, with another table or other options. "
+        "Use a new key for a new request.",
+    )
+
+
+def _find(connection: sa.Connection, job_id: str, lock: bool = False) -> Job:
+    query = jobs.select().where(jobs.c.job_id == job_id)
+    if is_plain(job_id):
+        for row in connection.execute(query.with_for_update() if lock else query).mappings().all():
+            return _job(row)
+    raise NotFound("job_not_found", f"There is no job {quoted(job_id)}. GET /jobs lists them.")
+
+
+def _job(row: sa.RowMapping) -> Job:
+    progress = {"completed": row["progress_completed"], "total": row["progress_total"]}
+    return Job.model_validate({**row, "progress": progress})

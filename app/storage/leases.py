@@ -1,0 +1,166 @@
+"""A job as its worker holds it: for a limited time, and behind a fence.
+
+Every write here first checks, in the same transaction, that the job still runs under this lease.
+So a worker that stalls and wakes up after its job was given to another changes nothing.
+"""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import sqlalchemy as sa
+
+from app.errors import MotleyError, Unavailable
+from app.storage import files, schema
+from app.storage.database import Database
+from app.storage.jobs import end_job
+from app.storage.model_file import Model
+from app.storage.publishing import insert_model
+from app.storage.records import Failure, Progress
+from app.storage.schema import jobs
+from app.storage.upload import Upload
+
+MAX_ATTEMPTS = 3
+
+
+class LeaseLost(Exception):
+    """The job has ended, or is no longer this worker's."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: str
+    number: int
+
+
+class Leases:
+    def __init__(self, database: Database, seconds: float) -> None:
+        self._database = database
+        self._seconds = seconds
+
+    def claim(self, job_id: str | None = None) -> Lease | None:
+        """Start the oldest queued job, or only the one named."""
+        queued = sa.select(jobs.c.serial).where(jobs.c.status == "queued")
+        if job_id is not None:
+            queued = queued.where(jobs.c.job_id == job_id)
+        oldest = queued.order_by(jobs.c.serial).limit(1).with_for_update(skip_locked=True)
+        with self._database.write() as connection:
+            row = connection.execute(
+                jobs.update()
+                .where(jobs.c.serial == oldest.scalar_subquery())
+                .values(
+                    status="running",
+                    attempt=jobs.c.attempt + 1,
+                    lease_number=jobs.c.lease_number + 1,
+                    lease_expires_at=self._database.now(self._seconds),
+                    started_at=self._database.now(),
+                )
+                .returning(jobs.c.job_id, jobs.c.lease_number)
+            ).first()
+        return None if row is None else Lease(*row)
+
+    def upload(self, lease: Lease) -> Upload:
+        with self._database.read() as connection:
+            file_id = connection.scalar(sa.select(jobs.c.upload_file_id).where(_held(lease)))
+            if file_id is None:
+                raise LeaseLost
+            data = files.read(connection, file_id)
+        return Upload.from_bytes(data)
+
+    def heartbeat(self, lease: Lease, progress: Progress | None = None) -> None:
+        with self._database.write() as connection:
+            self._renew(lease, connection, progress)
+
+    def publish(self, lease: Lease, model: Model, progress: Progress | None = None) -> None:
+        """Store the job's model and mark the job as succeeded, both or neither."""
+        data = model.to_bytes()
+        fence = partial(self._renew, lease, progress=progress)
+        with files.keeping(self._database, data, fence, lease.job_id) as (connection, file_id):
+            model_id, name = connection.execute(
+                sa.select(jobs.c.model_id, jobs.c.name).where(_held(lease))
+            ).one()
+            insert_model(self._database, connection, model, model_id, name, file_id, len(data))
+            warnings = [asdict(warning) for warning in model.warnings]
+            end_job(self._database, connection, lease.job_id, "succeeded", warnings=warnings)
+
+    def fail(self, lease: Lease, error: MotleyError) -> None:
+        """End the job for good: another attempt would go the same way."""
+        with self._database.write() as connection:
+            self._renew(lease, connection)
+            self._fail(connection, lease.job_id, error)
+
+    def hand_back(self, lease: Lease) -> None:
+        """Queue the job again, as if this attempt had never begun."""
+        with self._database.write() as connection:
+            attempt = self._renew(lease, connection)
+            _queue_again(connection, lease.job_id, attempt - 1)
+
+    def abandon(self, lease: Lease) -> None:
+        """Give up an attempt whose process has died."""
+        with self._database.write() as connection:
+            self._retry_or_fail(connection, lease.job_id, self._renew(lease, connection))
+
+    def recover(self) -> list[str]:
+        """Give up the attempts whose heartbeats have stopped. Returns their jobs' ids."""
+        expired = (
+            sa.select(jobs.c.job_id, jobs.c.attempt)
+            .where(jobs.c.status == "running", jobs.c.lease_expires_at < self._database.now())
+            .with_for_update(skip_locked=True)
+        )
+        with self._database.write() as connection:
+            rows = connection.execute(expired).all()
+            for job_id, attempt in rows:
+                self._retry_or_fail(connection, job_id, attempt)
+        return [row.job_id for row in rows]
+
+    def _renew(
+        self, lease: Lease, connection: sa.Connection, progress: Progress | None = None
+    ) -> int:
+        """The fence. It locks the job's row for the transaction, and returns the attempt."""
+        update = jobs.update().values(lease_expires_at=self._database.now(self._seconds))
+        if progress is not None:
+            update = update.values(
+                progress_completed=progress.completed, progress_total=progress.total
+            )
+        attempt: int | None = connection.scalar(
+            update.where(_held(lease)).returning(jobs.c.attempt)
+        )
+        if attempt is None:
+            raise LeaseLost
+        return attempt
+
+    def _retry_or_fail(self, connection: sa.Connection, job_id: str, attempt: int) -> None:
+        if attempt < MAX_ATTEMPTS:
+            _queue_again(connection, job_id, attempt)
+            return
+        error = Unavailable(
+            "attempts_exhausted",
+            f"The process that ran this job was lost {attempt} times. If nobody stopped it, the "
+            "system probably ran out of memory: try fewer members or a larger `min_samples_leaf`.",
+        )
+        self._fail(connection, job_id, error)
+
+    def _fail(self, connection: sa.Connection, job_id: str, error: MotleyError) -> None:
+        end_job(self._database, connection, job_id, "failed", error=Failure.of(error).model_dump())
+
+
+def _held(lease: Lease) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        jobs.c.job_id == lease.job_id,
+        jobs.c.lease_number == lease.number,
+        jobs.c.status == "running",
+    )
+
+
+def _queue_again(connection: sa.Connection, job_id: str, attempt: int) -> None:
+    connection.execute(
+        jobs.update()
+        .where(jobs.c.job_id == job_id)
+        .values(
+            status="queued",
+            attempt=attempt,
+            lease_expires_at=None,
+            started_at=None,
+            progress_completed=0,
+        )
+    )
+    files.discard(connection, (schema.files.c.job_id == job_id) & files.STAGED)

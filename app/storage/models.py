@@ -1,0 +1,179 @@
+"""Stored models. A `reference` is an id, a `name` or a `name@alias`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.ensembles.report import Importance, Pairs, Report
+from app.errors import Conflict, Invalid, NotFound
+from app.storage import files, schema
+from app.storage.database import Database
+from app.storage.model_file import Model
+from app.storage.names import check_name, is_model_id, is_plain, new_id, quoted
+from app.storage.paging import Page, page_of
+from app.storage.publishing import insert_model
+from app.storage.records import ModelDescription, ModelSummary
+from app.storage.references import not_found, resolve
+from app.storage.schema import aliases, members, models, reports
+
+_SUMMARY = sa.select(
+    models.c.serial, *(column for column in models.c if column.name in ModelSummary.model_fields)
+)
+
+
+class Models:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def resolve(self, reference: str) -> str:
+        """The id of the model that `reference` means just now."""
+        with self._database.read() as connection:
+            return resolve(connection, reference)
+
+    def describe(self, reference: str) -> ModelDescription:
+        with self._database.read() as connection:
+            return _describe(connection, resolve(connection, reference))
+
+    def page(
+        self, limit: int = 50, cursor: str | None = None, name: str | None = None
+    ) -> Page[ModelSummary]:
+        query = _SUMMARY if name is None else _SUMMARY.where(models.c.name == check_name(name))
+        with self._database.read() as connection:
+            rows, next_cursor = page_of(connection, query, limit, cursor)
+            found = _with_aliases(connection, rows)
+        return Page([ModelSummary.model_validate(row) for row in found], next_cursor)
+
+    def report(self, reference: str, loss: str | None = None) -> tuple[str, Report]:
+        """The model's id, and its report from training: by default, under its own loss."""
+        with self._database.read() as connection:
+            model_id = resolve(connection, reference)
+            mine = reports.c.model_id == model_id
+            loss = loss or _column(connection, model_id, models.c.loss)
+            stored = connection.scalars(sa.select(reports.c.loss).where(mine)).all()
+            if loss not in stored:
+                raise Invalid(
+                    "unsuitable_loss",
+                    f"This model has no report under the loss {quoted(loss)}. "
+                    f"Use {' or '.join(sorted(stored))}.",
+                )
+            query = sa.select(reports.c.report).where(mine, reports.c.loss == loss)
+            return model_id, Report.model_validate(connection.scalar(query))
+
+    def pairs(self, reference: str) -> Pairs | None:
+        with self._database.read() as connection:
+            pairs = _column(connection, resolve(connection, reference), models.c.pairs)
+        return None if pairs is None else Pairs.model_validate(pairs)
+
+    def importance(self, reference: str) -> tuple[str, Importance]:
+        """The model's id, and its features' importances."""
+        with self._database.read() as connection:
+            model_id = resolve(connection, reference)
+            importance = _column(connection, model_id, models.c.importance)
+        return model_id, Importance.model_validate(importance)
+
+    def export(self, reference: str) -> tuple[str, bytes]:
+        """The model's id, and its file."""
+        with self._database.read() as connection:
+            model_id = resolve(connection, reference)
+            return model_id, files.read(connection, _column(connection, model_id, models.c.file_id))
+
+    def load(self, reference: str) -> tuple[str, Model, int]:
+        """The model's id, the model itself, and the size of its file in bytes."""
+        model_id, data = self.export(reference)
+        return model_id, Model.from_bytes(data), len(data)
+
+    def add(self, data: bytes, name: str | None = None) -> ModelDescription:
+        """Import a model file, as the next version of `name` or of the name it was trained under."""
+        model = Model.from_bytes(data)
+        name = model.name if name is None else check_name(name)
+        model_id = new_id("mdl")
+        with files.keeping(self._database, data) as (connection, file_id):
+            insert_model(self._database, connection, model, model_id, name, file_id, len(data))
+            return _describe(connection, model_id)
+
+    def delete(self, model_id: str) -> None:
+        """Takes only an id, so that a name that has just moved cannot cost the wrong model."""
+        if not is_model_id(model_id):
+            raise Invalid(
+                "id_required",
+                f"Deleting takes a model's id, not a name: {quoted(model_id)} is "
+                f"{self.resolve(model_id)} just now.",
+            )
+        with self._database.write() as connection:
+            model = _lock(connection, model_id)
+            query = sa.select(aliases.c.alias).filter_by(model_id=model_id).order_by("alias")
+            if held := [f"{model.name}@{alias}" for alias in connection.scalars(query)]:
+                raise Conflict(
+                    "model_in_use",
+                    f"This model is in use as {', '.join(held)}. Move or remove that first.",
+                )
+            connection.execute(models.delete().filter_by(model_id=model_id))
+            files.discard(connection, schema.files.c.file_id == model.file_id)
+        files.sweep(self._database)
+
+    def set_alias(self, reference: str, alias: str) -> ModelDescription:
+        """Point `name@alias` at this model, in one step from wherever it pointed before."""
+        check_name(alias)
+        with self._database.write() as connection:
+            model = _lock(connection, reference)
+            if model.name is None:
+                raise Invalid(
+                    "unnamed_model",
+                    "An alias belongs to a name, and this model has none. Train it with `name`, "
+                    "or export it and import it with one.",
+                )
+            connection.execute(
+                self._database.upsert(aliases)
+                .values(name=model.name, alias=alias, model_id=model.model_id)
+                .on_conflict_do_update(
+                    index_elements=["name", "alias"], set_={"model_id": model.model_id}
+                )
+            )
+            return _describe(connection, model.model_id)
+
+    def remove_alias(self, reference: str, alias: str) -> None:
+        """Remove an alias from this model or, given a bare name, from whichever version has it."""
+        with self._database.write() as connection:
+            model_id = resolve(connection, reference)
+            owner = (aliases.c.model_id == model_id) | (aliases.c.name == reference)
+            delete = aliases.delete().where(owner, aliases.c.alias == alias)
+            if not is_plain(alias) or not connection.execute(delete).rowcount:
+                raise NotFound(
+                    "alias_not_found",
+                    f"{quoted(reference)} has no alias {quoted(alias)}. GET /models shows them all.",
+                )
+
+
+def _lock(connection: sa.Connection, reference: str) -> sa.Row[str, str | None, str]:
+    """Keep a model from being deleted or given an alias until the transaction ends."""
+    query = sa.select(models.c.model_id, models.c.name, models.c.file_id)
+    query = query.filter_by(model_id=resolve(connection, reference))
+    model = connection.execute(query.with_for_update()).first()
+    if model is None:
+        raise not_found(reference)
+    return model
+
+
+def _column(connection: sa.Connection, model_id: str, column: sa.ColumnElement[Any]) -> Any:
+    return connection.scalar(sa.select(column).where(models.c.model_id == model_id))
+
+
+def _with_aliases(connection: sa.Connection, rows: Sequence[sa.RowMapping]) -> list[dict[str, Any]]:
+    found = defaultdict(list)
+    theirs = aliases.c.model_id.in_([row["model_id"] for row in rows])
+    for alias in connection.execute(aliases.select().where(theirs)):
+        found[alias.model_id].append(alias.alias)
+    return [{**row, "aliases": sorted(found[row["model_id"]])} for row in rows]
+
+
+def _describe(connection: sa.Connection, model_id: str) -> ModelDescription:
+    rows = connection.execute(_SUMMARY.where(models.c.model_id == model_id)).mappings().all()
+    (summary,) = _with_aliases(connection, rows)
+    team = connection.execute(
+        sa.select(members.c.member_index.label("index"), members.c["name", "weight", "risk"])
+        .where(members.c.model_id == model_id)
+        .order_by(members.c.member_index)
+    )
+    return ModelDescription.model_validate({**summary, "members": team.mappings().all()})

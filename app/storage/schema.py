@@ -1,0 +1,155 @@
+"""The tables. Users query them, so their names are public; any change needs a migration."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no zone, and PostgreSQL answers in the session's."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+class UserText(sa.TypeDecorator[str]):
+    """Text from an upload, which may hold the one character that PostgreSQL cannot."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+Json = sa.JSON(none_as_null=True)
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+files = sa.Table(
+    "files",
+    metadata,
+    sa.Column("file_id", sa.Text, primary_key=True),
+    sa.Column("state", sa.Text, nullable=False, index=True),  # staged, kept or discarded
+    sa.Column("job_id", sa.Text, index=True),  # The job whose attempt wrote it, if any.
+    sa.Column("written_at", Moment, nullable=False),
+)
+
+file_chunks = sa.Table(
+    "file_chunks",
+    metadata,
+    sa.Column("file_id", sa.ForeignKey(files.c.file_id), primary_key=True),
+    sa.Column("chunk_index", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("job_id", sa.Text, nullable=False, unique=True),
+    sa.Column("model_id", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, index=True),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    # The fence. It only rises, whereas `attempt` falls again when a job is handed back.
+    sa.Column("lease_number", sa.Integer, nullable=False),
+    sa.Column("lease_expires_at", Moment),
+    sa.Column("progress_completed", sa.Integer, nullable=False),
+    sa.Column("progress_total", sa.Integer, nullable=False),
+    sa.Column("warnings", Json, nullable=False),
+    sa.Column("error", Json),
+    sa.Column("upload_file_id", sa.ForeignKey(files.c.file_id), index=True),
+    sa.Column("idempotency_key_digest", sa.Text, unique=True),
+    sa.Column("request_digest", sa.Text),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("started_at", Moment),
+    sa.Column("finished_at", Moment),
+    sa.Index(None, "status", "serial"),
+    sqlite_autoincrement=True,
+)
+
+# A name outlives its models, so that no version number is given twice.
+names = sa.Table(
+    "names",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("last_version", sa.Integer, nullable=False),
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("model_id", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.ForeignKey(names.c.name)),
+    sa.Column("version", sa.Integer),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("method", sa.Text, nullable=False),
+    sa.Column("loss", sa.Text, nullable=False),
+    sa.Column("target", UserText, nullable=False),
+    sa.Column("n_rows", sa.BigInteger, nullable=False),
+    sa.Column("n_rows_fitted", sa.BigInteger, nullable=False),
+    sa.Column("n_members", sa.Integer, nullable=False),
+    sa.Column("file_id", sa.ForeignKey(files.c.file_id), nullable=False, unique=True),
+    sa.Column("size_bytes", sa.BigInteger, nullable=False),
+    sa.Column("format_version", sa.Integer, nullable=False),
+    sa.Column("classes", Json),
+    sa.Column("features", Json, nullable=False),
+    sa.Column("options", Json, nullable=False),
+    sa.Column("warnings", Json, nullable=False),
+    sa.Column("libraries", Json, nullable=False),
+    sa.Column("importance", Json),
+    sa.Column("pairs", Json),
+    sa.UniqueConstraint("name", "version"),
+    sqlite_autoincrement=True,
+)
+
+members = sa.Table(
+    "members",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey(models.c.model_id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("member_index", sa.Integer, primary_key=True),
+    sa.Column("name", UserText, nullable=False),
+    sa.Column("learner", UserText, nullable=False),
+    sa.Column("weight", sa.Double, nullable=False),
+    sa.Column("risk", sa.Double),
+    sa.Column("params", Json, nullable=False),
+)
+
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey(models.c.model_id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("loss", sa.Text, primary_key=True),
+    sa.Column("estimate", sa.Text, nullable=False),
+    sa.Column("ensemble_risk", sa.Double),
+    sa.Column("average_member_risk", sa.Double),
+    sa.Column("diversity", sa.Double),
+    sa.Column("pooling_effect", sa.Double),
+    sa.Column("standard_error", sa.Double),
+    sa.Column("baseline_risk", sa.Double),
+    sa.Column("report", Json, nullable=False),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("name", sa.ForeignKey(names.c.name), primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("model_id", sa.ForeignKey(models.c.model_id), nullable=False, index=True),
+)

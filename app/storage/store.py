@@ -1,0 +1,46 @@
+"""Everything that Motley keeps."""
+
+from typing import Self
+
+import sqlalchemy as sa
+
+from app.settings import Settings
+from app.storage import files, schema
+from app.storage.database import Database
+from app.storage.jobs import Jobs
+from app.storage.leases import Leases
+from app.storage.migrations import migrate
+from app.storage.models import Models
+
+
+class Store:
+    """The database, brought up to date when opened. Calls block, and are safe on any thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(settings)
+        self.jobs = Jobs(self.database, settings.max_queued_jobs)
+        self.leases = Leases(self.database, settings.lease_seconds)
+        self.models = Models(self.database)
+        try:
+            migrate(self.database)
+        except BaseException:
+            self.close()
+            raise
+
+    def ping(self) -> None:
+        """Raise `Unavailable` unless our tables can be read."""
+        with self.database.read() as connection:
+            connection.execute(sa.select(schema.jobs.c.serial).limit(1)).all()
+
+    def sweep(self) -> None:
+        """Free the room of files that nothing needs any more."""
+        files.sweep(self.database)
+
+    def close(self) -> None:
+        self.database.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

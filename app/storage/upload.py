@@ -1,0 +1,53 @@
+"""What a queued job needs, stored already encoded so that its worker reads no table again."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from app.ensembles.data import Dataset
+from app.ensembles.state import State
+from app.errors import Notice
+from app.storage import container
+from app.storage.model_file import layout_of
+from app.tables import Schema
+
+KIND = "motley-upload"
+ARRAYS = ("X", "y", "weights", "groups", "times")
+
+
+@dataclass(frozen=True)
+class Upload:
+    schema: Schema
+    data: Dataset
+    options: dict[str, Any]
+    """Every option of the request, with the defaults filled in."""
+    warnings: list[Notice]
+    stored_columns: list[list[int]]
+    """For each stored model in a blend, the columns of `data` that it reads."""
+
+    def to_bytes(self) -> bytes:
+        return container.pack(KIND, self._state())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        state = container.unpack(KIND, data)
+        schema = Schema.model_validate(state["schema"])
+        return cls(
+            schema=schema,
+            data=Dataset(layout=layout_of(schema), **state["data"]),
+            options=state["options"],
+            warnings=[Notice(**warning) for warning in state["warnings"]],
+            stored_columns=state["stored_columns"],
+        )
+
+    def digest(self) -> str:
+        """The same for two requests that ask for the same model, however their tables were sent."""
+        return container.digest(self._state())
+
+    def _state(self) -> State:
+        return {
+            "schema": self.schema.model_dump(mode="json"),
+            "data": {name: getattr(self.data, name) for name in ARRAYS},
+            "options": self.options,
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "stored_columns": self.stored_columns,
+        }

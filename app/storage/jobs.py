@@ -88,7 +88,7 @@ class Jobs:
         """How many jobs have each status."""
         query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
         with self._database.read() as connection:
-            found = {status: count for status, count in connection.execute(query)}
+            found = dict(connection.execute(query).all())
         return {status: found.get(status, 0) for status in get_args(Status)}
 
     def cancel(self, job_id: str) -> Job:
@@ -130,7 +130,7 @@ class Jobs:
         if connection.execute(queued).scalar_one() >= self._max_queued:
             raise QueueFull(
                 "queue_full",
-                f"The queue is at its limit of {self._max_queued:,} waiting (MOTLEY_MAX_QUEUED_JOBS). "
+                f"The queue is full (MOTLEY_MAX_QUEUED_JOBS is {self._max_queued:,}). "
                 "Try again later, or cancel a job.",
             )
 

@@ -85,7 +85,7 @@ class Models:
         return model_id, Model.from_bytes(data), len(data)
 
     def add(self, data: bytes, name: str | None = None) -> ModelDescription:
-        """Import a model file, as the next version of `name` or of the name it was trained under."""
+        """Import a file, as the next version of `name` or of the name it was trained under."""
         model = Model.from_bytes(data)
         name = model.name if name is None else check_name(name)
         model_id = new_id("mdl")
@@ -142,7 +142,7 @@ class Models:
             if not is_plain(alias) or not connection.execute(delete).rowcount:
                 raise NotFound(
                     "alias_not_found",
-                    f"{quoted(reference)} has no alias {quoted(alias)}. GET /models shows them all.",
+                    f"{quoted(reference)} has no alias {quoted(alias)}. GET /models shows them.",
                 )
 
 

@@ -1,9 +1,24 @@
 """Which rows a member sees. Every split here keeps a group's rows on one side."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from app.ensembles.arrays import Floats, Ints, Mask
 from app.ensembles.data import Dataset
+
+N_FOLDS = 5
+
+
+class Stream(IntEnum):
+    """The parts of a job that draw random numbers, each apart from the others."""
+
+    SAMPLE = 0
+    FIT = 1
+    HOLDOUT = 2
+    WEIGHTS = 3
+    REFIT = 4
+    INSPECT = 5
 
 
 def derive_seed(seed: int, *path: int) -> int:
@@ -19,18 +34,22 @@ def units(data: Dataset) -> Ints:
     return data.prepared("units", lambda: np.unique(groups, return_inverse=True)[1])
 
 
+def count_units(data: Dataset) -> int:
+    return len(data) if data.groups is None else int(units(data).max()) + 1
+
+
 def bootstrap(data: Dataset, seed: int) -> Floats:
     """`[row]`: how often its unit comes up among as many draws as there are units."""
-    unit = units(data)
-    n_units = int(unit.max()) + 1
+    n_units = count_units(data)
     draws = np.random.default_rng(seed).integers(n_units, size=n_units)
-    return np.bincount(draws, minlength=n_units).astype(np.float64)[unit]
+    counts = np.bincount(draws, minlength=n_units).astype(np.float64)
+    return counts if data.groups is None else counts[units(data)]
 
 
 def _shuffled_units(data: Dataset, seed: int) -> tuple[Ints, Ints]:
     """Each row's unit, and the units in random order: class by class, if rows are the units."""
     unit = units(data)
-    order = np.random.default_rng(seed).permutation(int(unit.max()) + 1)
+    order = np.random.default_rng(seed).permutation(count_units(data))
     if data.layout.n_classes and data.groups is None:
         order = order[np.argsort(data.y[order], kind="stable")]
     return unit, order

@@ -1,1 +1,68 @@
 """The ways to fit one member."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.ensembles.data import Layout
+from app.ensembles.learners.base import Learner
+from app.ensembles.learners.forest import ExtraTreesLearner, RandomForestLearner
+from app.ensembles.learners.gradient_boosting import GradientBoostingLearner
+from app.ensembles.learners.knn import KnnLearner
+from app.ensembles.learners.linear import LinearLearner
+from app.ensembles.learners.mlp import MlpLearner
+from app.ensembles.learners.tree import TreeLearner
+from app.errors import Fault, Invalid
+
+LEARNERS: dict[str, type[Learner]] = {
+    learner.name: learner
+    for learner in (
+        TreeLearner,
+        LinearLearner,
+        KnnLearner,
+        MlpLearner,
+        GradientBoostingLearner,
+        RandomForestLearner,
+        ExtraTreesLearner,
+    )
+}
+
+_SET_ELSEWHERE = {
+    "random_state": "Use the option seed.",
+    "n_jobs": "The server's MOTLEY_THREADS sets the cores for a job.",
+    "class_weight": "Use the option weight_column.",
+    "n_estimators": "Use the option n_members, or params.max_iter for a booster's trees.",
+}
+
+
+def make_learner(name: str, params: dict[str, Any], layout: Layout, where: str = "params") -> Learner:
+    """The learner with these settings, or `Invalid` saying which of them is wrong."""
+    kind = LEARNERS[name]
+    try:
+        learner = kind.model_validate(params)
+    except ValidationError as failure:
+        reasons: dict[str, list[str]] = {}
+        for error in failure.errors():
+            key = str(error["loc"][0]) if error["loc"] else ""
+            unknown = error["type"] == "extra_forbidden"
+            reason = _unknown(key, kind) if unknown else error["msg"].removeprefix("Value error, ")
+            reasons.setdefault(key, []).append(reason.rstrip("."))
+        faults = [
+            Fault(None, None, f"{_arrived(where, key, params)}: {'; or '.join(why)}.")
+            for key, why in reasons.items()
+        ]
+        raise Invalid("invalid_option", faults[0].detail, faults) from failure
+    learner.check(layout)
+    return learner
+
+
+def _arrived(where: str, key: str, params: dict[str, Any]) -> str:
+    return f"{where}.{key[:80]} is {params[key]!r:.80}" if key in params else where
+
+
+def _unknown(key: str, kind: type[Learner]) -> str:
+    known = list(kind.model_fields)
+    near = "".join(f"Did you mean {name}?" for name in get_close_matches(key[:80], known, 1))
+    hint = _SET_ELSEWHERE.get(key, near)
+    return f"{kind.name} has no such setting. {hint} It takes {', '.join(known)}".replace("  ", " ")

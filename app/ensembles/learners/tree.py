@@ -12,6 +12,8 @@ from app.ensembles.execution import Deadline
 from app.ensembles.learners.base import Learner
 from app.ensembles.trees import Forest
 from app.ensembles.trees.scikit import from_decision_trees
+from app.ensembles.trees.grower import grow_tree
+from app.ensembles.trees.search import Rules
 from app.errors import Invalid
 
 LARGEST = 2**31 - 1
@@ -73,7 +75,19 @@ class TreeLearner(Learner):
             )
 
     def fit(self, data: Dataset, sample: Floats, seed: int, deadline: Deadline) -> Forest:
-        return self._fit_scikit_learn(data, sample, seed)
+        if self.engine == "scikit-learn":
+            return self._fit_scikit_learn(data, sample, seed)
+        n_rows = int(np.count_nonzero(sample > 0))
+        least = _rows(self.min_samples_leaf, n_rows)
+        rules = Rules(
+            max_depth=self.max_depth or LARGEST,
+            min_samples_split=max(_rows(self.min_samples_split, n_rows), 2 * least),
+            min_samples_leaf=least,
+            max_features=self._columns_tried(data.layout),
+            min_impurity_decrease=self.min_impurity_decrease,
+            random_splits=self.splitter == "random",
+        )
+        return Forest(grow_tree(data, sample, rules, seed), data.layout)
 
     def _fit_scikit_learn(self, data: Dataset, sample: Floats, seed: int) -> Forest:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor

@@ -19,6 +19,11 @@ class Predictor(ABC):
         """Whether it can give a class a probability of exactly 0, and so needs smoothing."""
         return False
 
+    @property
+    @abstractmethod
+    def cost(self) -> float:
+        """Roughly the microseconds that one row of a large batch takes, from the arrays' sizes."""
+
     @abstractmethod
     def predict(self, X: Matrix) -> Floats:
         """`[row, output]`: the value, or each class's probability. A row's answer is its own,

@@ -1,0 +1,1 @@
+"""Our own gradient booster: histograms, sampled rows and columns, and random cuts."""

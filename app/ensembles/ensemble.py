@@ -1,0 +1,204 @@
+"""Every model is members, weights and a pool. This is the one predictor that serves them all."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from app.ensembles.arrays import Floats, Ints, Mask, Matrix
+from app.ensembles.data import Layout
+from app.ensembles.jit import kernel
+from app.ensembles.losses.quadratic import squared_distances
+from app.ensembles.pools import MEAN, POOLS, Pool
+from app.ensembles.pools.draws import lots
+from app.ensembles.predictors.base import Predictor
+from app.ensembles.predictors.registry import read_predictor, write_predictor
+from app.ensembles.state import State, read_array, require
+from app.ensembles.team import Members, Team, assemble
+from app.ensembles.trees import Forest
+from app.ensembles.votes import TIE, Votes, decide, row_blocks
+
+_HARD_SMOOTHING = 1e-3
+"""An unpruned tree gives the true class 0 on many rows, which would make the log loss infinite."""
+_SOFT_SMOOTHING = 1e-6
+
+_THREAD_WORTH = 2000
+"""The microseconds of work that pay for a thread."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Predictor):
+    kind: ClassVar[str] = "ensemble"
+
+    layout: Layout
+    members: Members
+    weights: Floats
+    """`[member]`: at least 0, and summing to 1."""
+    pool: Pool = MEAN
+    smoothing: float = 0.0
+    """ε in p′ = (1 − ε)p + ε/K, applied to every member before pooling."""
+
+    @classmethod
+    def average(cls, predictors: Sequence[Predictor], layout: Layout) -> Self:
+        """The plain mean of `predictors`."""
+        weights = np.full(len(predictors), 1 / len(predictors))
+        return cls(layout, assemble(predictors, layout), weights)
+
+    def pooled_by(self, pool: Pool) -> Self:
+        """The same members under `pool`, smoothed as much as they need."""
+        hard = pool.one_hot or self.members.hard_zeros
+        smoothing = _HARD_SMOOTHING if hard else _SOFT_SMOOTHING
+        return replace(self, pool=pool, smoothing=smoothing if self.layout.n_classes else 0.0)
+
+    def reweighted(self, weights: Floats) -> Self:
+        return replace(self, weights=weights)
+
+    def only(self, indices: Ints, weights: Floats) -> Self:
+        """Some of the members, with new weights."""
+        every = np.array_equal(indices, np.arange(len(self.members)))
+        members = self.members if every else self.members.take(indices)
+        return replace(self, members=members, weights=weights)
+
+    @property
+    def hard_zeros(self) -> bool:
+        return not self.smoothing and self.members.hard_zeros
+
+    @cached_property
+    def cost(self) -> float:
+        if isinstance(self.members, Team):
+            return self.members.take(np.flatnonzero(self.weights)).cost
+        return self.members.cost
+
+    def predict(self, X: Matrix, seed: int = 0, threads: int = 1) -> Floats:
+        """`[row, output]`. Tied classes get exactly equal probabilities, so `argmax` decides."""
+        threads = min(threads, int(len(X) * self.cost / _THREAD_WORTH))
+        if threads <= 1:
+            return self._predict(X, seed)
+        with ThreadPoolExecutor(threads) as pool:
+            parts = pool.map(lambda part: self._predict(part, seed), np.array_split(X, threads))
+            return np.concatenate(list(parts))
+
+    def outputs(self, X: Matrix) -> Floats:
+        """`[row, member, output]`: exactly what is pooled."""
+        return self._smooth(self._voters.outputs(X))
+
+    def as_pooled(self, outputs: Floats) -> Floats:
+        """What `outputs` gives, from a member's own `[row, output]`."""
+        if self.pool.one_hot:
+            return self._smooth(np.eye(self.layout.n_classes)[decide(outputs)])
+        return self._smooth(outputs.copy())
+
+    def outputs_at(self, X: Matrix, mask: Mask) -> Floats:
+        """`[entry, output]`: the same, for the entries of `np.nonzero(mask[row, member])`."""
+        return self._smooth(self._voters.outputs_at(X, mask))
+
+    def votes(self, X: Matrix, judges: Mask | None = None) -> Votes:
+        """What the members with weight say, or only those in `judges[row, member]`."""
+        mask = np.tile(self.weights > 0, (len(X), 1))
+        if judges is not None:
+            mask &= judges
+        fold = np.zeros(len(X), np.int64)
+        return Votes.gather(self.outputs_at(X, mask), mask, self.weights[None], fold)
+
+    def mean(self, X: Matrix, judges: Mask | None = None) -> Floats:
+        """`[row, output]`: the mean pool of those votes, without holding them."""
+        total = self._voters.mean(X, self.weights, judges)
+        if judges is not None:
+            total /= (judges @ self.weights)[:, None]
+        return self._smooth(total)
+
+    def diversity(self, X: Matrix) -> Floats:
+        """`[row]`: the members' weighted variance, summed over classes."""
+
+        def variances(block: Matrix) -> Floats:
+            votes = self.votes(block)
+            distances = squared_distances(votes.outputs, MEAN.combine(votes), votes.row)
+            return np.add.reduceat(votes.weight * distances, votes.starts[:-1])
+
+        return self._by_blocks(variances, X) if len(X) else np.empty(0)
+
+    def drawn(self, X: Matrix, seed: int) -> Ints:
+        """`[row]`: the member that answers under the random pool."""
+        running = self.weights.cumsum()
+        return np.searchsorted(running, lots(X, seed) * running[-1], side="right")
+
+    def shapley(self, X: Matrix, output: Ints, layout: Layout) -> tuple[Floats, Floats] | None:
+        if not self.pool.averages:
+            return None
+        exact = self._voters.weighted_shapley(X, output, layout, self.weights)
+        if exact is None:
+            return None
+        return self._smooth(exact[0]), (1 - self.smoothing) * exact[1]
+
+    @cached_property
+    def _voters(self) -> Members:
+        return self.members.voting() if self.pool.one_hot else self.members
+
+    def _predict(self, X: Matrix, seed: int) -> Floats:
+        if self.pool.averages or not len(X):
+            pooled = self.mean(X)
+        elif self.pool.draws:
+            everyone = np.arange(len(self.weights))
+            pooled = self._by_blocks(
+                lambda block: self.outputs_at(block, self.drawn(block, seed)[:, None] == everyone),
+                X,
+            )
+        else:
+            pooled = self._by_blocks(lambda block: self.pool.combine(self.votes(block)), X)
+        if self.layout.n_classes:
+            _level_ties(pooled)
+        return pooled
+
+    def _by_blocks(self, function: Callable[[Matrix], Floats], X: Matrix) -> Floats:
+        blocks = row_blocks(len(X), len(self.weights) * self.layout.n_outputs)
+        return np.concatenate([function(X[rows]) for rows in blocks])
+
+    def _smooth(self, outputs: Floats) -> Floats:
+        if not self.smoothing:
+            return outputs
+        smoothed = np.ascontiguousarray(outputs)
+        _rescale(smoothed.reshape(-1), 1 - self.smoothing, self.smoothing / self.layout.n_classes)
+        return smoothed
+
+    def to_state(self) -> State:
+        state: State = {"weights": self.weights, "pool": self.pool.name, "smoothing": self.smoothing}
+        if isinstance(self.members, Forest):
+            return state | {"trees": self.members.to_state()}
+        return state | {"members": [write_predictor(one) for one in self.members.predictors]}
+
+    @classmethod
+    def from_state(cls, state: State, layout: Layout) -> Self:
+        members: Members
+        if "trees" in state:
+            members = Forest.from_state(state["trees"], layout)
+        else:
+            predictors = [read_predictor(one, layout) for one in state["members"]]
+            members = Team(predictors, layout.n_outputs)
+        weights = read_array(state, "weights", np.float64, len(members))
+        in_range = ((weights >= 0) & (weights <= 1)).all()
+        require(in_range and abs(weights.sum() - 1) < 1e-9, "its weights do not sum to 1")
+        pool, smoothing = POOLS[state["pool"]], float(state["smoothing"])
+        require(pool.fits(layout.n_classes), "its pool does not fit its task")
+        require(0 <= smoothing < 1 if layout.n_classes else not smoothing, "its smoothing is wrong")
+        require(smoothing >= 1e-100 or pool is MEAN or not layout.n_classes, "it is not smoothed")
+        return cls(layout, members, weights, pool, smoothing)
+
+
+@kernel
+def _rescale(values: Floats, scale: float, shift: float) -> None:
+    for index in range(len(values)):
+        values[index] = values[index] * scale + shift
+
+
+@kernel
+def _level_ties(probabilities: Floats) -> None:
+    for row in probabilities:
+        top = 0.0
+        for value in row:
+            top = max(top, value)
+        for label in range(len(row)):
+            if row[label] >= top - TIE:
+                row[label] = top

@@ -1,0 +1,52 @@
+"""Early stopping that never looks outside a member's own sample."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.ensembles import splits
+from app.ensembles.arrays import Floats, Mask
+from app.ensembles.data import Dataset
+
+
+def carve(data: Dataset, sample: Floats, fraction: float, seed: int) -> Mask:
+    """`[row]`: the rows of the sample that are kept back to judge the fit.
+
+    Groups stay whole, and with times the latest rows are taken. A class's only rows are never
+    kept back, or it could not be learned. So the mask can be empty.
+    """
+    rows = np.flatnonzero(sample)
+    drawn = data.select([]).take(rows)
+    held = splits.holdout(drawn, fraction, seed)
+    if data.layout.n_classes:
+        unlearned = ~np.isin(drawn.y, drawn.y[~held])
+        unit = splits.units(drawn)
+        held &= ~np.isin(unit, unit[unlearned])
+    judges = np.zeros(len(data), dtype=np.bool_)
+    judges[rows[held]] = True
+    return judges
+
+
+@dataclass
+class Patience:
+    """Follows a loss from step to step, and says when it has stopped falling."""
+
+    n_iter_no_change: int
+    tol: float
+    best: float = math.inf
+    _mark: float = math.inf
+    _waited: int = 0
+
+    def improved(self, loss: float) -> bool:
+        """Record a step's loss, and say whether it is the lowest so far."""
+        self._waited += 1
+        if loss < self._mark - self.tol:
+            self._mark, self._waited = loss, 0
+        improved = loss < self.best
+        self.best = min(self.best, loss)
+        return improved
+
+    @property
+    def spent(self) -> bool:
+        return self._waited >= self.n_iter_no_change

@@ -1,0 +1,24 @@
+"""The losses under which risk splits into average risk less diversity."""
+
+from app.ensembles.losses.base import Loss
+from app.ensembles.losses.log import Log
+from app.ensembles.losses.quadratic import Brier, Squared
+from app.ensembles.losses.zero_one import ZeroOne
+from app.errors import Invalid
+
+LOSSES: dict[str, Loss] = {loss.name: loss for loss in (Squared(), Brier(), Log(), ZeroOne())}
+
+
+def losses_for(n_classes: int) -> list[Loss]:
+    """Every loss that fits the task. The first is its quadratic one."""
+    return [loss for loss in LOSSES.values() if loss.fits(n_classes)]
+
+
+def find_loss(name: str, n_classes: int) -> Loss:
+    fitting = {loss.name: loss for loss in losses_for(n_classes)}
+    if name not in fitting:
+        task = "classification" if n_classes else "regression"
+        raise Invalid(
+            "invalid_option", f"The loss {name!r} does not fit {task}. Use {' or '.join(fitting)}."
+        )
+    return fitting[name]

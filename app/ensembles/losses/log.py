@@ -1,0 +1,58 @@
+"""The log loss, in nats."""
+
+import numpy as np
+
+from app.ensembles.arrays import Floats, Labels
+from app.ensembles.losses.base import Loss
+from app.ensembles.pools import Pool
+from app.ensembles.votes import Votes
+
+
+class Log(Loss):
+    """Its diversity is Σ wᵢ log(p(y) / pᵢ(y)) about the mean, and Σ wᵢ KL(q ‖ pᵢ) about the
+    geometric mean (Wood et al. 2023)."""
+
+    name = "log"
+
+    def splits_about(self, pool: Pool) -> bool:
+        return pool.averages or pool.name == "geometric"
+
+    def value(self, outputs: Floats, y: Labels) -> Floats:
+        return -np.log(_of_truth(outputs, y))
+
+    def spread(self, votes: Votes, centre: Floats, y: Labels, pool: Pool) -> Floats:
+        terms: Floats
+        if pool.averages:
+            pooled = centre.ravel().take(votes.row * centre.shape[1] + y)
+            terms = np.log(pooled / _of_truth(votes.outputs, y))
+        else:
+            pooled = centre[votes.row]
+            terms = (pooled * np.log(pooled / votes.outputs)).sum(axis=1)
+        return terms
+
+    def stack(self, outputs: Floats, y: Labels, row_weights: Floats) -> Floats:
+        """Minimises risk(w) + Σ w over w ≥ 0. At that minimum Σ w = 1, so bounds are enough."""
+        from scipy.optimize import minimize
+
+        likelihoods = outputs[np.arange(len(y)), :, y]
+        shares = row_weights / row_weights.sum()
+
+        def objective(weights: Floats) -> tuple[float, Floats]:
+            pooled = likelihoods @ weights + 1e-15
+            return weights.sum() - shares @ np.log(pooled), 1 - (shares / pooled) @ likelihoods
+
+        n_members = outputs.shape[1]
+        weights: Floats = minimize(
+            objective,
+            np.full(n_members, 1 / n_members),
+            jac=True,
+            method="SLSQP",
+            bounds=[(0, 1)] * n_members,
+            options={"ftol": 1e-13, "maxiter": 500},
+        ).x
+        weights[weights < 1e-8] = 0
+        return weights / float(weights.sum())
+
+
+def _of_truth(probabilities: Floats, y: Labels) -> Floats:
+    return probabilities.ravel().take(np.arange(0, probabilities.size, probabilities.shape[1]) + y)

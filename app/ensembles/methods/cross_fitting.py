@@ -1,0 +1,71 @@
+"""Fitting one member of a blend: once without each fold, and perhaps once more on every row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.ensembles import splits
+from app.ensembles.arrays import Floats, Ints
+from app.ensembles.data import Dataset
+from app.ensembles.execution import Deadline
+from app.ensembles.learners.base import Learner
+from app.ensembles.methods.base import OutOfFold, try_fit
+from app.ensembles.predictors.base import Predictor
+from app.ensembles.predictors.subset import Subset
+from app.ensembles.splits import Stream, derive_seed
+
+
+@dataclass(frozen=True)
+class FoldTask:
+    learner: Learner
+    columns: tuple[int, ...] | None
+    left_out: int | None
+    """The fold that this fit does not see, or None to see every row."""
+    position: int
+    seed: int
+    """The recipe's."""
+    deadline: Deadline
+
+
+@dataclass(frozen=True)
+class FoldFit:
+    predictor: Predictor
+    outputs: Floats
+    """`[row of the fold left out, output]`"""
+    late: bool
+    """Whether its deadline passed, which may have cut it short."""
+
+
+def fold_of_rows(data: Dataset, seed: int) -> Ints:
+    """`[row]`: its fold. Every member of a blend is judged on the same folds."""
+    n_folds = min(splits.N_FOLDS, splits.count_units(data))
+    return splits.folds(data, n_folds, derive_seed(seed, Stream.SAMPLE))
+
+
+def fit_fold(data: Dataset, task: FoldTask) -> FoldFit | str:
+    """The fit and its held-out outputs, or why there is none."""
+    held, columns = fold_of_rows(data, task.seed) == task.left_out, task.columns
+    view = data if columns is None else data.prepared(columns, lambda: data.select(columns))
+    stage = splits.N_FOLDS if task.left_out is None else task.left_out
+    seed = derive_seed(task.seed, Stream.FIT, task.position, stage)
+    predictor = try_fit(task.learner, view, data.row_weights() * ~held, seed, task.deadline)
+    if isinstance(predictor, str):
+        return predictor
+    late = task.deadline.passed()
+    if columns is not None:
+        predictor = Subset(np.array(columns, np.int64), predictor)
+    if not held.any():
+        return FoldFit(predictor, np.empty((0, data.layout.n_outputs)), late)
+    outputs = predictor.predict(data.X[held])
+    if not np.isfinite(outputs).all():
+        return "its outputs overflowed"
+    return FoldFit(predictor, outputs, late)
+
+
+def out_of_fold(fits: Sequence[FoldFit], fold: Ints) -> OutOfFold:
+    """Put together `fits[fold]`."""
+    outputs = np.empty((len(fold), fits[0].outputs.shape[1]))
+    for left_out, fit in enumerate(fits):
+        outputs[fold == left_out] = fit.outputs
+    return OutOfFold([fit.predictor for fit in fits], outputs)

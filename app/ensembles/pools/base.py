@@ -1,0 +1,37 @@
+"""What every pool is: a way to turn the members' outputs into one answer."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from app.ensembles.arrays import Floats, Ints
+from app.ensembles.votes import Votes
+
+
+class Pool(ABC):
+    name: ClassVar[str]
+    for_regression: ClassVar[bool] = True
+    for_classes: ClassVar[bool] = True
+    averages: ClassVar[bool] = False
+    """Whether the answer is the weighted mean of the outputs."""
+    one_hot: ClassVar[bool] = False
+    """Whether each member's probabilities are first turned into a vote for one class."""
+    draws: ClassVar[bool] = False
+    """Whether one member is drawn to answer, so that the risk is an expectation."""
+
+    def fits(self, n_classes: int) -> bool:
+        return self.for_classes if n_classes else self.for_regression
+
+    @abstractmethod
+    def combine(self, votes: Votes) -> Floats:
+        """`[row, output]`: the pooled answer."""
+
+    @abstractmethod
+    def without_each(self, votes: Votes) -> Floats:
+        """`[entry, output]`: its row's answer without it. NaN if the others have no weight."""
+
+    @abstractmethod
+    def growing(self, votes: Votes, stage: Ints, n_stages: int) -> Floats:
+        """`[row, s, output]`: the answer of the entries with `stage[entry] <= s`.
+
+        NaN until one of them has weight.
+        """

@@ -1,0 +1,68 @@
+"""The arithmetic that linear models and networks share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ensembles.arrays import Floats
+from app.ensembles.jit import kernel
+
+BLOCK_ROWS = 512
+"""Rows encoded at a time, so that a large batch needs little memory."""
+
+
+def affine(inputs: NDArray[Any], weights: NDArray[Any], bias: NDArray[Any]) -> NDArray[Any]:
+    """`inputs[row, input] @ weights[input, output] + bias[output]`, in the type of the weights.
+
+    BLAS would order its sums by the size of the batch, and so change a row's last digits.
+    """
+    outputs = np.empty((len(inputs), len(bias)), dtype=weights.dtype)
+    _affine(inputs, weights, bias, outputs, np.empty(len(weights) + 1, dtype=np.uint32))
+    return outputs
+
+
+@kernel
+def _affine(
+    inputs: NDArray[Any],
+    weights: NDArray[Any],
+    bias: NDArray[Any],
+    outputs: NDArray[Any],
+    active: NDArray[np.uint32],
+) -> None:
+    for row in range(len(inputs)):
+        x, out = inputs[row], outputs[row]
+        # Most flags and half of the rectified units are 0. Listing the rest takes no branch.
+        n_active = 0
+        for i in range(len(x)):
+            active[n_active] = i
+            n_active += x[i] != 0
+        for j in range(len(out)):
+            out[j] = bias[j]
+        for at in range(0, n_active - 3, 4):
+            a, b, c, d = active[at], active[at + 1], active[at + 2], active[at + 3]
+            xa, xb, xc, xd = x[a], x[b], x[c], x[d]
+            for j in range(len(out)):
+                out[j] += (xa * weights[a, j] + xb * weights[b, j]) + (
+                    xc * weights[c, j] + xd * weights[d, j]
+                )
+        for at in range(n_active - n_active % 4, n_active):
+            a = active[at]
+            xa = x[a]
+            for j in range(len(out)):
+                out[j] += xa * weights[a, j]
+
+
+@kernel
+def softmax(scores: Floats) -> Floats:
+    """Turn `scores[row, class]` into probabilities, in place."""
+    for row in scores:
+        top, total = -np.inf, 0.0
+        for score in row:
+            top = max(top, score)
+        for k in range(len(row)):
+            row[k] = np.exp(row[k] - top)
+            total += row[k]
+        for k in range(len(row)):
+            row[k] /= total
+    return scores

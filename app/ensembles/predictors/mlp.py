@@ -1,0 +1,84 @@
+"""A fitted multi-layer perceptron."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from app.ensembles.arrays import Floats, Matrix
+from app.ensembles.data import Layout
+from app.ensembles.predictors.base import Predictor
+from app.ensembles.predictors.encoding import Encoding
+from app.ensembles.predictors.layers import BLOCK_ROWS, affine, softmax
+from app.ensembles.state import State, read_array, require
+
+Activation: TypeAlias = Literal["relu", "tanh", "logistic", "identity"]
+
+ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
+    "relu": lambda z: np.maximum(z, 0, out=z),
+    "tanh": np.tanh,
+    "logistic": lambda z: 0.5 + 0.5 * np.tanh(0.5 * z),  # 1 / (1 + exp(-z)) would overflow
+    "identity": lambda z: z,
+}
+
+
+class Layer(NamedTuple):
+    weights: Matrix
+    """`[input, unit]`."""
+    bias: Matrix
+    """`[unit]`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mlp(Predictor):
+    """With several outputs, they are classes' scores and pass through a softmax."""
+
+    kind: ClassVar[str] = "mlp"
+
+    encoding: Encoding
+    layers: list[Layer]
+    activation: str
+    target: Floats
+    """The mean and spread that turn the last layer's float32 output into the user's units."""
+
+    @property
+    def cost(self) -> float:
+        return 0.003 * len(self.encoding) + 5e-5 * sum(layer.weights.size for layer in self.layers)
+
+    def predict(self, X: Matrix) -> Floats:
+        activate = ACTIVATIONS[self.activation]
+        *hidden, last = self.layers
+        scores = np.empty((len(X), len(last.bias)))
+        for start in range(0, len(X), BLOCK_ROWS):
+            units = self.encoding.apply(X[start : start + BLOCK_ROWS])
+            for layer in hidden:
+                units = activate(affine(units, *layer))
+            scores[start : start + BLOCK_ROWS] = affine(units, *last)
+        if len(last.bias) > 1:
+            return softmax(scores)
+        values: Floats = self.target[0] + self.target[1] * scores
+        return values
+
+    def to_state(self) -> State:
+        return {
+            "encoding": self.encoding.to_state(),
+            "layers": [layer._asdict() for layer in self.layers],
+            "activation": self.activation,
+            "target": self.target,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, layout: Layout) -> Self:
+        encoding = Encoding.from_state(state.get("encoding"), layout)
+        activation, stored = str(state.get("activation")), state.get("layers", [])
+        require(activation in ACTIVATIONS, "a network's activation is unknown")
+        require(isinstance(stored, list) and stored, "a network has no layers")
+        layers, width = [], len(encoding)
+        for layer in stored:
+            require(isinstance(layer, dict), "a layer has the wrong type")
+            weights = read_array(layer, "weights", np.float32, width, None)
+            width = weights.shape[1]
+            layers.append(Layer(weights, read_array(layer, "bias", np.float32, width)))
+        require(width == layout.n_outputs, "a network has the wrong number of outputs")
+        return cls(encoding, layers, activation, read_array(state, "target", np.float64, 2))

@@ -1,0 +1,92 @@
+"""What a user asks for. `planning.resolve` checks it against a table and fills in the defaults."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+
+from app.ensembles.ensemble import Ensemble
+from app.ensembles.learners import LEARNERS
+from app.ensembles.losses import LOSSES
+from app.ensembles.methods import METHODS
+from app.ensembles.pools import POOLS
+from app.ensembles.weightings import WEIGHTINGS
+
+
+def _one_of(names: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names:
+            hints = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, names, 1))
+            raise ValueError(f"{name[:80]!r} is not one of {', '.join(names)}.{hints}")
+        return name
+
+    return AfterValidator(check)
+
+
+def _listed(names: Collection[str]) -> WithJsonSchema:
+    return WithJsonSchema({"type": "string", "enum": list(names)})
+
+
+MethodName = Annotated[str, _one_of(METHODS), _listed(METHODS)]
+LearnerName = Annotated[str, _one_of(LEARNERS), _listed(LEARNERS)]
+WeightingName = Annotated[str, _one_of(WEIGHTINGS), _listed(WEIGHTINGS)]
+PoolName = Annotated[str, _one_of(POOLS), _listed(POOLS)]
+LossName = Annotated[str, _one_of(LOSSES), _listed(LOSSES)]
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class BlendMember(_Options):
+    """A learner to fit, or a stored model to copy in."""
+
+    name: str | None = Field(None, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")
+    learner: LearnerName | None = None
+    params: dict[str, Any] | None = None
+    features: list[str] | None = Field(None, min_length=1)
+    """The only columns that it may use."""
+    penalty: float | None = Field(None, ge=-1e100, le=1e100)
+    """Added to its risk under exponential weights."""
+    model_id: str | None = None
+
+
+class Recipe(_Options):
+    method: MethodName = "random_forest"
+    n_members: int | None = Field(None, ge=1, le=2**31)
+    learner: LearnerName | None = None
+    params: dict[str, Any] | None = None
+    """The learner's settings, under scikit-learn's names."""
+    members: list[BlendMember] | None = Field(None, min_length=1)
+    """For `blend`."""
+    weighting: WeightingName | None = None
+    beta: float | None = Field(None, ge=0)
+    """For exponential weights: wᵢ ∝ exp(−n · beta · (riskᵢ + penaltyᵢ))."""
+    weight_on: Literal["held_out", "training"] | None = None
+    """For exponential weights: the rows that give the risks."""
+    weights: list[Annotated[float, Field(ge=0)]] | None = Field(None, min_length=1)
+    """For manual weights: one for each member. They are scaled to sum to 1."""
+    pool: PoolName | None = None
+    loss: LossName | None = None
+    """What weights are learned on, and the report shows first."""
+    max_members: int | None = Field(None, ge=1, le=2**31)
+    """Keep the best team of at most this size."""
+    validation_fraction: float | None = Field(None, ge=0, lt=1)
+    """The size of the holdout. 0 fits on every row and gives a training estimate."""
+    variance_refits: int = Field(0, ge=0, le=1000)
+    """Refits for estimating ρ and σ²."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    time_limit: float | None = Field(None, gt=0, le=1e9)
+    """Seconds, after which the job finishes with the members that it has."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A stored model's ensemble, and the columns of the new matrix that it reads."""
+
+    ensemble: Ensemble
+    columns: tuple[int, ...]

@@ -1,0 +1,185 @@
+"""Training: fit the members, find rows that they did not see, weigh them there, and report."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.ensembles.data import Dataset
+from app.ensembles.diagnosis.conformal import Conformal
+from app.ensembles.diagnosis.decomposition import Subject, decompose
+from app.ensembles.diagnosis.evidence import Evidence, Weighing
+from app.ensembles.diagnosis.gathering import gather_evidence
+from app.ensembles.diagnosis.importance import permutation_importance
+from app.ensembles.diagnosis.pairs import compare_members
+from app.ensembles.diagnosis.variance import estimate_variance
+from app.ensembles.ensemble import Ensemble
+from app.ensembles.execution import Deadline, Executor, Threads
+from app.ensembles.explanations import choose_background
+from app.ensembles.losses import LOSSES, losses_for
+from app.ensembles.methods import METHODS
+from app.ensembles.methods.base import Fitted, FittedMember, Run
+from app.ensembles.planning import held_out, resolve
+from app.ensembles.pools import POOLS
+from app.ensembles.recipe import Recipe, Stored
+from app.ensembles.report import Member, Variance
+from app.ensembles.splits import Stream, derive_seed
+from app.ensembles.trained import Trained
+from app.ensembles.weightings.cross_fitted import choose_weights
+from app.errors import Invalid, Notice
+
+_FITTING, _INSPECTING = 0.9, 0.97
+"""By what share of the time limit the members must be fitted, and the importances measured."""
+
+
+def train(
+    data: Dataset,
+    recipe: Recipe,
+    stored: Sequence[Stored] = (),
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] = lambda completed, total: None,
+    started: float | None = None,
+) -> Trained:
+    """`started` is the `time.time()` from which the time limit counts."""
+    recipe, executor = resolve(recipe, data, stored), executor or Threads()
+    started, limit = started or time.time(), recipe.time_limit or math.inf
+    held = held_out(recipe, data)
+    seen = data.take(np.flatnonzero(~held)) if held.any() else data
+    refits_on_all = data.times is not None and bool(held.any())
+    rounds = _Rounds(
+        Run(recipe, stored, executor, Deadline(started + _FITTING * limit), progress, False),
+        n_rounds=1 + refits_on_all + recipe.variance_refits,
+    )
+
+    fitted = rounds.fit(seen, judges_itself=recipe.validation_fraction is None)
+    served, warnings = fitted.members, fitted.warnings
+    if refits_on_all:
+        refitted = rounds.fit(data)
+        fitted, served = _in_both(fitted, refitted.members), _in_both(refitted, served).members
+        warnings = [*warnings, *refitted.warnings]
+    if not served:
+        reasons = " ".join(notice.message for notice in warnings[:3])
+        raise Invalid("no_member_fitted", f"No member could be fitted. {reasons}")
+
+    threads = executor.workers if isinstance(executor, Threads) else 1
+    measured = _pooled(fitted.members, data, recipe)
+    training = Evidence(seen, "training", [measured], threads=threads)
+    holdout = data.take(np.flatnonzero(held)) if held.any() else data if stored else None
+    evidence = gather_evidence(training, fitted, holdout, recipe.validation_fraction is None)
+    weighing, settled = choose_weights(evidence, fitted.members, recipe, training)
+    ensemble = _pooled(served, data, recipe) if refits_on_all else measured
+    ensemble = replace(ensemble, smoothing=measured.smoothing).only(weighing.kept, weighing.served)
+    if refits_on_all and METHODS[recipe.method].boosts:
+        says = np.array([member.say for member in served])
+        ensemble = ensemble.reweighted(says / says.sum())
+
+    variance = estimate_variance(seen, rounds.refit, recipe.variance_refits, recipe.seed)
+    if variance.refits < recipe.variance_refits:
+        warnings = [*warnings, _few_refits(variance, recipe)]
+    return _reported(
+        ensemble,
+        recipe.model_copy(update=settled),
+        [served[index] for index in weighing.kept],
+        evidence,
+        weighing,
+        variance,
+        Deadline(started + _INSPECTING * limit),
+        data,
+        0 if stored else len(data if refits_on_all else seen),
+        list({(notice.code, notice.message): notice for notice in warnings}.values()),
+    )
+
+
+@dataclass
+class _Rounds:
+    """A job fits its members once, and again after a split by time and for each variance refit.
+    The rounds share its progress and its time."""
+
+    run: Run
+    n_rounds: int
+    done: int = 0
+
+    def fit(self, data: Dataset, judges_itself: bool = False, seed: int | None = None) -> Fitted:
+        run, done, recipe = self.run, self.done, self.run.recipe
+        self.done += 1
+        # The model comes first: variance refits get only the time that it leaves.
+        model_rounds_left = max(self.n_rounds - recipe.variance_refits - done, 1)
+        this_round = replace(
+            run,
+            recipe=recipe if seed is None else recipe.model_copy(update={"seed": seed}),
+            deadline=run.deadline if model_rounds_left == 1 else run.deadline.share(0.42),
+            progress=lambda n, total: run.progress(done * total + n, self.n_rounds * total),
+            judges_itself=judges_itself,
+        )
+        return METHODS[recipe.method].fit(data, this_round)
+
+    def refit(self, data: Dataset, seed: int) -> Ensemble | None:
+        if self.run.deadline.passed():
+            return None
+        members = self.fit(data, seed=seed).members
+        return _pooled(members, data, self.run.recipe) if members else None
+
+
+def _pooled(members: Sequence[FittedMember], data: Dataset, recipe: Recipe) -> Ensemble:
+    mean = Ensemble.average([member.predictor for member in members], data.layout)
+    return mean.pooled_by(POOLS[str(recipe.pool)])
+
+
+def _in_both(fitted: Fitted, others: Sequence[FittedMember]) -> Fitted:
+    """A member is served only if it was both measured and refitted."""
+    positions = {member.position for member in others}
+    return replace(fitted, members=[one for one in fitted.members if one.position in positions])
+
+
+def _few_refits(variance: Variance, recipe: Recipe) -> Notice:
+    return Notice(
+        "time_limit_reached",
+        f"Only {variance.refits} of {recipe.variance_refits} variance refits were made. "
+        "Raise time_limit for the rest.",
+    )
+
+
+def _reported(
+    ensemble: Ensemble,
+    recipe: Recipe,
+    members: Sequence[FittedMember],
+    evidence: Evidence,
+    weighing: Weighing,
+    variance: Variance,
+    deadline: Deadline,
+    data: Dataset,
+    n_rows_fitted: int,
+    warnings: list[Notice],
+) -> Trained:
+    loss, seed = LOSSES[str(recipe.loss)], derive_seed(recipe.seed, Stream.INSPECT)
+    subject = Subject.of(recipe, [member.name for member in members], variance)
+    reports, scores = decompose(evidence, weighing, subject, losses_for(data.layout.n_classes))
+    pairs = compare_members(evidence, weighing, seed)
+    panels = [panel.only(weighing.kept, weighing.served) for panel in evidence.panels]
+    return Trained(
+        ensemble=ensemble,
+        recipe=recipe,
+        members=[
+            Member(
+                index=figures.index,
+                name=member.name,
+                weight=float(ensemble.weights[figures.index]),
+                risk=figures.risk,
+                learner=member.learner,
+                params=member.params,
+            )
+            for member, figures in zip(members, reports[loss.name].members, strict=True)
+        ],
+        reports=reports,
+        pairs=pairs,
+        importance=permutation_importance(
+            replace(evidence, panels=panels, remembered=None), loss, seed, deadline
+        ),
+        conformal=Conformal.of(scores[:0] if evidence.estimate == "training" else scores),
+        background=choose_background(ensemble, data, seed),
+        n_rows=len(data),
+        n_rows_fitted=n_rows_fitted,
+        warnings=warnings,
+    )

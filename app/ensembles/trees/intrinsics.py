@@ -1,0 +1,37 @@
+"""Two machine operations that Numba has no words for. LLVM supplies them on any processor."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+def _lowest_bit(_: Any, word: Any) -> Any:
+    """`lowest_bit(word)`: the position of the lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
+
+    return word(word), emit
+
+
+def _add_four(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """`add_four(target, i, source, j)`: `target[i] += source[j]`, for C-ordered float64 arrays
+    whose rows have four numbers, as one vector operation."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = []
+        for place in (0, 2):
+            array = context.make_array(signature.args[place])(context, builder, arguments[place])
+            first = builder.bitcast(array.data, ir.VectorType(ir.DoubleType(), 4).as_pointer())
+            rows.append(builder.gep(first, [arguments[place + 1]]))
+        total = builder.fadd(builder.load(rows[0], align=8), builder.load(rows[1], align=8))
+        builder.store(total, rows[0], align=8)
+        return context.get_dummy_value()
+
+    return types.none(target, types.intp, source, types.intp), emit
+
+
+lowest_bit: Any = intrinsic(_lowest_bit)
+add_four: Any = intrinsic(_add_four)

@@ -1,0 +1,35 @@
+"""Compiling the kernels, or loading them from Numba's cache, before a user waits for them."""
+
+import numpy as np
+
+from app.ensembles.data import Dataset, Layout
+from app.ensembles.learners import LEARNERS
+from app.ensembles.recipe import Recipe
+from app.ensembles.trained import Trained
+from app.ensembles.training import train
+
+
+def warm_up(every_learner: bool = False) -> None:
+    """Train and use tiny forests, and with `every_learner` a blend of all the learners too."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(64, 3)).astype(np.float32)
+    X[:, 0] += rng.random(len(X))
+    X[::7, 1] = np.nan
+    recipes = [Recipe(n_members=3)]
+    if every_learner:
+        members = [{"learner": name} for name in LEARNERS]
+        recipes.append(Recipe.model_validate({"method": "blend", "members": members}))
+    for recipe in recipes:
+        for n_classes in (3, 0, 2):
+            y = rng.integers(n_classes, size=len(X)) if n_classes else rng.random(len(X))
+            data = Dataset(X, y, Layout((0, 0, 3), (0, 1, 2), ("a", "b", "c"), n_classes))
+            _use(train(data, recipe), data)
+
+
+def _use(trained: Trained, data: Dataset) -> None:
+    served = Trained.from_state(trained.to_state())
+    for X in (data.X[:1], data.X):
+        pooled = served.ensemble.predict(X)
+        served.ensemble.outputs(X)
+        served.ensemble.diversity(X)
+    served.explain(data.X[:1], pooled[:1])

@@ -1,0 +1,33 @@
+"""What every weighting is: a way to choose the members' weights."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from app.ensembles.arrays import Floats
+from app.ensembles.weightings.trial import Trial
+
+if TYPE_CHECKING:
+    from app.ensembles.recipe import Recipe
+
+
+class Weighting(ABC):
+    name: ClassVar[str]
+    options: ClassVar[frozenset[str]] = frozenset()
+    """Which of `beta`, `weight_on`, `weights` and `penalty` it takes."""
+    learns: ClassVar[bool] = False
+    """Whether it looks at labels."""
+    joint: ClassVar[bool] = False
+    """Whether leaving a member out changes the ratios between the others' weights."""
+    only_blends: ClassVar[bool] = False
+
+    def defaults(self, recipe: "Recipe") -> dict[str, Any]:
+        """Its options with their defaults filled in. Raises `Invalid` if they cannot work."""
+        return {}
+
+    def settled(self, trial: Trial, recipe: "Recipe") -> dict[str, Any]:
+        """The defaults that could only be filled in once the members were judged."""
+        return {}
+
+    @abstractmethod
+    def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
+        """`[member of the trial]`: numbers from 0, in proportion to the weights."""

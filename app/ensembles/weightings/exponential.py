@@ -1,0 +1,47 @@
+"""wᵢ ∝ exp(−nβ(riskᵢ + penaltyᵢ)), where the risks rest on n rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from app.ensembles.arrays import Floats
+from app.ensembles.weightings.base import Weighting
+from app.ensembles.weightings.trial import Trial
+
+if TYPE_CHECKING:
+    from app.ensembles.recipe import Recipe
+
+
+class Exponential(Weighting):
+    """At β = 1 under the log loss, this is Bayesian model averaging."""
+
+    name = "exponential"
+    options = frozenset({"beta", "weight_on", "penalty"})
+    learns = True
+
+    def defaults(self, recipe: "Recipe") -> dict[str, Any]:
+        return {"weight_on": recipe.weight_on or "held_out"}
+
+    def settled(self, trial: Trial, recipe: "Recipe") -> dict[str, Any]:
+        return {"beta": _beta(trial, recipe)}
+
+    def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
+        costs = trial.risks() + np.array([member.penalty for member in trial.members])
+        return exponential_weights(costs, trial.n_rows, _beta(trial, recipe))
+
+
+def exponential_weights(costs: Floats, n_rows: int, beta: float) -> Floats:
+    """Relative to the best member's, so that they stay finite for any n."""
+    with np.errstate(over="ignore"):
+        weights: Floats = np.exp(-((costs - costs.min()) * beta) * n_rows)
+    return weights
+
+
+def _beta(trial: Trial, recipe: "Recipe") -> float:
+    """For regression the default is 1/(2σ²), a Gaussian likelihood with the best member's σ²."""
+    if recipe.beta is not None:
+        return recipe.beta
+    if trial.loss.for_classes:
+        return 1.0
+    risks = trial.risks()
+    return 1 / (2 * float(max(risks.min(), 1e-12 * risks.max(), 1e-100)))

@@ -1,0 +1,53 @@
+"""Weights that held-out rows play no part in."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from app.ensembles.arrays import Floats
+from app.ensembles.weightings.base import Weighting
+from app.ensembles.weightings.trial import Trial
+from app.errors import Invalid
+
+if TYPE_CHECKING:
+    from app.ensembles.recipe import Recipe
+
+
+class Uniform(Weighting):
+    name = "uniform"
+
+    def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
+        return np.ones(len(trial.team))
+
+
+class Manual(Weighting):
+    name = "manual"
+    options = frozenset({"weights"})
+
+    def defaults(self, recipe: "Recipe") -> dict[str, Any]:
+        n_members = recipe.n_members or len(recipe.members or ())
+        if not n_members:
+            raise Invalid(
+                "invalid_option",
+                f"{recipe.method} chooses its own members, so they cannot be weighted by hand. "
+                "Use method=blend with a list of members.",
+            )
+        if len(recipe.weights or ()) != n_members:
+            raise Invalid(
+                "invalid_option",
+                f"weighting=manual needs weights, one for each of the {n_members} members, "
+                f"but {len(recipe.weights or ())} arrived.",
+            )
+        if not any(recipe.weights or ()):
+            raise Invalid("invalid_option", "The weights are all 0. At least one must be above 0.")
+        return {}
+
+    def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
+        return np.array(recipe.weights)[[member.position for member in trial.members]]
+
+
+class Boosting(Weighting):
+    name = "boosting"
+
+    def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
+        return np.array([member.say for member in trial.members])

@@ -4,6 +4,8 @@ Every write here first checks, in the same transaction, that the job still runs 
 So a worker that stalls and wakes up after its job was given to another changes nothing.
 """
 
+import os
+import socket
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -37,11 +39,9 @@ class Leases:
         self._database = database
         self._seconds = seconds
 
-    def claim(self, job_id: str | None = None) -> Lease | None:
-        """Start the oldest queued job, or only the one named."""
+    def claim(self) -> Lease | None:
+        """Start the oldest queued job, if there is one."""
         queued = sa.select(jobs.c.serial).where(jobs.c.status == "queued")
-        if job_id is not None:
-            queued = queued.where(jobs.c.job_id == job_id)
         oldest = queued.order_by(jobs.c.serial).limit(1).with_for_update(skip_locked=True)
         with self._database.write() as connection:
             row = connection.execute(
@@ -52,6 +52,7 @@ class Leases:
                     attempt=jobs.c.attempt + 1,
                     lease_number=jobs.c.lease_number + 1,
                     lease_expires_at=self._database.now(self._seconds),
+                    worker=f"{socket.gethostname()}:{os.getpid()}",
                     started_at=self._database.now(),
                 )
                 .returning(jobs.c.job_id, jobs.c.lease_number)

@@ -68,6 +68,7 @@ jobs = sa.Table(
     # The fence. It only rises, whereas `attempt` falls again when a job is handed back.
     sa.Column("lease_number", sa.Integer, nullable=False),
     sa.Column("lease_expires_at", Moment),
+    sa.Column("worker", sa.Text),  # The host and process that took the last lease.
     sa.Column("progress_completed", sa.Integer, nullable=False),
     sa.Column("progress_total", sa.Integer, nullable=False),
     sa.Column("warnings", Json, nullable=False),

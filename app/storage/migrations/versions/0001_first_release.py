@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("lease_number", sa.Integer, nullable=False),
         sa.Column("lease_expires_at", MOMENT),
+        sa.Column("worker", sa.Text),
         sa.Column("progress_completed", sa.Integer, nullable=False),
         sa.Column("progress_total", sa.Integer, nullable=False),
         sa.Column("warnings", sa.JSON, nullable=False),

@@ -1,0 +1,1 @@
+"""The HTTP service: routes, keys, problem answers and pages."""

@@ -1,0 +1,1 @@
+"""Motley's own routes. Each one parses, calls and returns."""

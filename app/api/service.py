@@ -1,0 +1,78 @@
+"""What the routes share: the store, the loaded models, the metrics and threads for heavy work."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
+from typing import TypeVar, TypeVarTuple
+
+import anyio
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from app.api.cache import ModelCache
+from app.api.loaded import LoadedModel
+from app.api.metrics import Metrics
+from app.jobs import Runner, table_limits
+from app.settings import Settings
+from app.storage import POLL_SECONDS, Job, Store
+
+R = TypeVar("R")
+Arguments = TypeVarTuple("Arguments")
+
+
+class Service:
+    """Opens the store at once. The rest begins in `running`."""
+
+    def __init__(self, settings: Settings, *, worker: bool = True) -> None:
+        self.settings = settings
+        self.limits = table_limits(settings)
+        self.store = Store(settings)
+        self.models = ModelCache(
+            self.store.models.resolve, partial(LoadedModel.load, self.store), settings.cache_bytes
+        )
+        self.metrics = Metrics(self.store, self.models)
+        self.stopping = False
+        """Set when the process is told to stop, so that requests stop waiting for jobs."""
+        self._worker = worker
+        self._heavy = anyio.CapacityLimiter(max(4, 2 * settings.threads))
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(self.store)
+            stack.enter_context(self.store.jobs.listening(lambda job_id: self.models.expire()))
+            if self._worker:
+                stack.enter_context(Runner(self.store, self.settings))
+            stack.callback(asyncio.create_task(self.models.keep_tidy()).cancel)
+            yield
+
+    async def compute(self, work: Callable[[*Arguments], R], *arguments: *Arguments) -> R:
+        """Do heavy work off the event loop, on threads apart from those that ask the database."""
+        return await anyio.to_thread.run_sync(work, *arguments, limiter=self._heavy)
+
+    async def wait_for_job(self, job_id: str, seconds: float, request: Request) -> Job:
+        """The job once it has ended, or as it stands when there is no more reason to wait."""
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        deadline = loop.time() + seconds
+
+        def hear(changed: str) -> None:
+            if changed == job_id:
+                loop.call_soon_threadsafe(news.set)
+
+        with self.store.jobs.listening(hear):
+            while not (job := await run_in_threadpool(self.store.jobs.get, job_id)).finished:
+                if loop.time() >= deadline or self.stopping or await request.is_disconnected():
+                    return job
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(min(deadline, loop.time() + POLL_SECONDS)):
+                        await news.wait()
+                news.clear()
+        # Whoever is told of a new version must get it by name, even from another worker's job.
+        self.models.expire()
+        return job
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service

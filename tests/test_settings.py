@@ -20,7 +20,9 @@ def test_printing_the_settings_shows_no_secret():
     assert "hush" not in shown
 
 
-@pytest.mark.parametrize("wrong", [{"threads": 0}, {"lease_seconds": "nan"}, {"cache_bytes": "lots"}])
+@pytest.mark.parametrize(
+    "wrong", [{"threads": 0}, {"lease_seconds": "nan"}, {"cache_bytes": "lots"}]
+)
 def test_senseless_values_are_refused(wrong):
     with pytest.raises(ValidationError):
         Settings(**wrong)

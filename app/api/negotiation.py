@@ -17,7 +17,9 @@ def prefers(request: Request, media_type: str) -> bool:
         weight = re.search(r";\s*q=([01](\.\d*)?)", entry)
         quality[entry.partition(";")[0].strip()] = float(weight[1]) if weight else 1.0, -position
     unwanted = 0.0, 0
-    return quality.get(media_type, unwanted) > max(quality.get("application/json", unwanted), unwanted)
+    return quality.get(media_type, unwanted) > max(
+        quality.get("application/json", unwanted), unwanted
+    )
 
 
 def seconds_to_wait(request: Request, option: float | None) -> float:

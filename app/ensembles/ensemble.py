@@ -164,7 +164,11 @@ class Ensemble(Predictor):
         return smoothed
 
     def to_state(self) -> State:
-        state: State = {"weights": self.weights, "pool": self.pool.name, "smoothing": self.smoothing}
+        state: State = {
+            "weights": self.weights,
+            "pool": self.pool.name,
+            "smoothing": self.smoothing,
+        }
         if isinstance(self.members, Forest):
             return state | {"trees": self.members.to_state()}
         return state | {"members": [write_predictor(one) for one in self.members.predictors]}

@@ -53,7 +53,9 @@ def _as_a_mean(ensemble: Ensemble) -> Ensemble:
     return Ensemble(ensemble.layout, ensemble.members, ensemble.weights, MEAN, ensemble.smoothing)
 
 
-def _sampled(ensemble: Ensemble, background: Matrix, X: Matrix, output: Ints) -> tuple[Floats, Floats]:
+def _sampled(
+    ensemble: Ensemble, background: Matrix, X: Matrix, output: Ints
+) -> tuple[Floats, Floats]:
     """Walk from each background row to the row explained, one feature at a time, in a random order
     and in its reverse. The orders are fixed, so a row's explanation does not depend on its batch."""
     layout = ensemble.layout

@@ -64,7 +64,9 @@ def held_out(recipe: Recipe, data: Dataset) -> Mask:
     """`[row]`: whether it is in a resolved recipe's holdout."""
     if not recipe.validation_fraction:
         return np.zeros(len(data), np.bool_)
-    return splits.holdout(data, recipe.validation_fraction, derive_seed(recipe.seed, Stream.HOLDOUT))
+    return splits.holdout(
+        data, recipe.validation_fraction, derive_seed(recipe.seed, Stream.HOLDOUT)
+    )
 
 
 def _with(recipe: Recipe, options: dict[str, Any]) -> Recipe:

@@ -18,7 +18,9 @@ from app.ensembles.weightings import WEIGHTINGS
 def _one_of(names: Collection[str]) -> AfterValidator:
     def check(name: str) -> str:
         if name not in names:
-            hints = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, names, 1))
+            hints = "".join(
+                f" Did you mean {near!r}?" for near in get_close_matches(name, names, 1)
+            )
             raise ValueError(f"{name[:80]!r} is not one of {', '.join(names)}.{hints}")
         return name
 

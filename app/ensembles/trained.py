@@ -79,7 +79,9 @@ class Trained:
         """The report on new rows. Without labels it has only the diversity."""
         layout, labelled = self.ensemble.layout, y is not None
         quadratic = losses_for(layout.n_classes)[0].name
-        chosen = find_loss(loss or (str(self.recipe.loss) if labelled else quadratic), layout.n_classes)
+        chosen = find_loss(
+            loss or (str(self.recipe.loss) if labelled else quadratic), layout.n_classes
+        )
         if not (labelled or chosen.quadratic):
             raise Invalid(
                 "labels_needed",
@@ -95,7 +97,9 @@ class Trained:
         fold, served = judging_folds(data, self.recipe.seed), self.ensemble.weights
         subject = Subject.of(self.recipe, [member.name for member in self.members], Variance())
         by_fold = np.tile(served, (fold.max() + 1, 1))
-        by_weight = subject.method.blends or not (subject.method.boosts or self.recipe.max_members is None)
+        by_weight = subject.method.blends or not (
+            subject.method.boosts or self.recipe.max_members is None
+        )
         weighing = Weighing(fold, by_fold, np.arange(len(served)), served, by_weight)
         reports, _ = decompose(evidence, weighing, subject, [chosen])
         seed = derive_seed(self.recipe.seed, Stream.INSPECT)
@@ -136,7 +140,14 @@ class Trained:
     def from_state(cls, state: State) -> Self:
         try:
             return cls._read(state)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as failure:
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as failure:
             raise Malformed(
                 "damaged_model", "The model is damaged: a part is missing or of the wrong type."
             ) from failure
@@ -146,7 +157,9 @@ class Trained:
         fields = dict(_Header.model_validate(state))
         layout = fields.pop("layout")
         _check_layout(layout)
-        background = read_array(state, "background", np.float32, None, layout.n_columns, finite=False)
+        background = read_array(
+            state, "background", np.float32, None, layout.n_columns, finite=False
+        )
         require(not np.isinf(background).any(), "its background holds an infinity")
         trained = cls(
             ensemble=Ensemble.from_state(state["ensemble"], layout),
@@ -169,7 +182,9 @@ class Trained:
 def _check_layout(layout: Layout) -> None:
     require(layout.n_classes == 0 or 2 <= layout.n_classes < 2**20, "its classes are miscounted")
     require(0 < layout.n_columns == len(layout.feature_of), "its columns are miscounted")
-    require(all(0 <= count < 2**24 for count in layout.n_categories), "its categories are miscounted")
+    require(
+        all(0 <= count < 2**24 for count in layout.n_categories), "its categories are miscounted"
+    )
     known = range(len(layout.features))
     require(all(feature in known for feature in layout.feature_of), "a column has no feature")
 

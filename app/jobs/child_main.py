@@ -48,7 +48,7 @@ def main() -> None:
     logging.getLogger().addHandler(channel)
     logging.captureWarnings(True)
     settings = Settings(**channel.orders.get())
-    warm_up(training=True)
+    warm_up()
     libraries()
     store = Store(settings)
     channel.send(Ready())

@@ -42,7 +42,7 @@ def submit(
     columns: list[list[int]] = []
     if models:
         schemas = [model.schema for model in models]
-        encoded, columns = learn_for_stored(table, options, schemas, options, limits)
+        encoded, columns = learn_for_stored(table, options, schemas, options)
     else:
         encoded = learn(table, options, options, limits)
     schema = encoded.schema

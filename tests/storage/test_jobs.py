@@ -45,7 +45,13 @@ def test_cancelling_ends_a_queued_job_and_deletes_its_upload(store, settings):
     assert store.jobs.cancel(job.job_id) == cancelled
     assert sql(store, LEFT_OVER) == []
     assert store.jobs.page(status="cancelled").items == [cancelled]
-    assert store.jobs.counts() == {"queued": 1, "running": 0, "succeeded": 0, "failed": 0, "cancelled": 1}
+    assert store.jobs.counts() == {
+        "queued": 1,
+        "running": 0,
+        "succeeded": 0,
+        "failed": 0,
+        "cancelled": 1,
+    }
     assert store.leases.claim().job_id == other.job_id
 
 

@@ -104,7 +104,11 @@ def test_a_worker_that_lost_its_lease_writes_nothing(store, settings, model, sma
 
 
 def leave_half_a_file(store, job_id):
-    sql(store, "INSERT INTO files VALUES ('half', 'staged', :job, '2999-01-01 00:00:00')", job=job_id)
+    sql(
+        store,
+        "INSERT INTO files VALUES ('half', 'staged', :job, '2999-01-01 00:00:00')",
+        job=job_id,
+    )
     sql(store, "INSERT INTO file_chunks VALUES ('half', 0, :data)", data=b"half")
 
 
@@ -133,6 +137,9 @@ def test_a_writer_whose_file_was_swept_away_cannot_complete_it(store, monkeypatc
     def discard_it(connection):
         files.discard(connection, files.STAGED)
 
-    with pytest.raises(Unavailable, match="undone"), files.keeping(store.database, b"abcd", discard_it):
+    with (
+        pytest.raises(Unavailable, match="undone"),
+        files.keeping(store.database, b"abcd", discard_it),
+    ):
         pass
     assert sql(store, "SELECT * FROM files") == []

@@ -54,7 +54,9 @@ def test_a_database_from_a_newer_release_is_left_alone(store, settings):
         Store(settings)
 
 
-@pytest.mark.parametrize("url", ["secret", "mysql://u:secret@h/d", "sqlite://", "postgres://u:secret@h:x"])
+@pytest.mark.parametrize(
+    "url", ["secret", "mysql://u:secret@h/d", "sqlite://", "postgres://u:secret@h:x"]
+)
 def test_an_unusable_url_is_refused_without_being_repeated(url):
     with pytest.raises(Invalid, match="MOTLEY_DATABASE_URL") as refusal:
         Store(Settings(database_url=url))

@@ -73,7 +73,9 @@ class Rounds:
                 steps = np.minimum(np.maximum(steps, -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
             values = (learning_rate * steps).astype(np.float32)
             growing.add_values(nodes, work.rows, values, scores)
-            missing_left = work.goes_left[np.arange(n_nodes), bins.missing[nodes[:, growing.COLUMN]]]
+            missing_left = work.goes_left[
+                np.arange(n_nodes), bins.missing[nodes[:, growing.COLUMN]]
+            ]
             goes_left = work.goes_left[:n_nodes, : self._n_codes].copy()
             self._trees.append(_Tree(nodes.copy(), goes_left, missing_left, values))
         self._outputs = self._link()
@@ -81,7 +83,11 @@ class Rounds:
     def held_loss(self) -> float:
         """The log loss, or the squared error in variances, of the rows held back."""
         held = slice(self._n_fitted, None)
-        outputs, targets, weights = self._outputs[:, held], self._targets[:, held], self._weights[held]
+        outputs, targets, weights = (
+            self._outputs[:, held],
+            self._targets[:, held],
+            self._weights[held],
+        )
         if not self._layout.n_classes:
             losses = (outputs[0] - targets[0]) ** 2
         elif len(outputs) == 1:

@@ -180,7 +180,9 @@ class _Figures:
         """The risk curve and `reducible`: A − s²(1 − 1/b) and s²/B, where that law holds."""
         sizes, reducible = self.tallies.sizes, None
         if self.law_holds and (debiased or self.evidence.estimate != "out_of_bag"):
-            average = debiased.average_member_risk if debiased else self._mean(self.tally.member_risk)
+            average = (
+                debiased.average_member_risk if debiased else self._mean(self.tally.member_risk)
+            )
             diversity = debiased.diversity if debiased else self._mean(self.tally.diversity)
             reducible = diversity / (len(self.weighing.kept) - 1)
             risks = average - (diversity + reducible) * (1 - 1 / sizes)

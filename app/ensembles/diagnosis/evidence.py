@@ -76,7 +76,11 @@ class Evidence:
     def by_panel(self, rows: Ints, X: Matrix) -> Iterator[tuple[Ensemble, Mask, Matrix]]:
         """Deal `X`, which stands in for `rows`, among the panels that may judge those rows."""
         for index, panel in enumerate(self.panels):
-            own = np.ones(len(rows), np.bool_) if self.panel_of is None else self.panel_of[rows] == index
+            own = (
+                np.ones(len(rows), np.bool_)
+                if self.panel_of is None
+                else self.panel_of[rows] == index
+            )
             if own.any():
                 yield panel, own, X if own.all() else X[own]
 

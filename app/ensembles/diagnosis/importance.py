@@ -22,15 +22,19 @@ _MAX_VALUES = 1 << 22
 _SECONDS_A_STEP = 0.15
 
 
-def permutation_importance(evidence: Evidence, loss: Loss, seed: int, deadline: Deadline) -> Importance:
+def permutation_importance(
+    evidence: Evidence, loss: Loss, seed: int, deadline: Deadline
+) -> Importance:
     """On a tenth of the rows, within bounds; on fewer if the model is slow or time is short.
 
     The panels must carry the served weights.
     """
     data, features = evidence.data, evidence.data.layout.features
     asked = evidence.mean_judges / evidence.n_members
-    seconds_a_row = 1e-6 * (len(features) + 1) * (
-        asked * evidence.ensemble.cost + 0.002 * data.layout.n_columns
+    seconds_a_row = (
+        1e-6
+        * (len(features) + 1)
+        * (asked * evidence.ensemble.cost + 0.002 * data.layout.n_columns)
     )
     wanted = min(max(len(data) // 10, _FEW_ROWS), _MANY_ROWS, int(_SECONDS / seconds_a_row))
     rng = np.random.default_rng(seed)

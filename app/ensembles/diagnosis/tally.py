@@ -93,7 +93,10 @@ def take_tallies(
         rows = slice(rows.stop, rows.stop + len(block_judges))
         n_judges[rows], scores[rows] = block_judges, block_scores
         for total, part in zip(totals, tallies, strict=True):
-            total.served_risk[rows], total.pooling_effect[rows] = part.served_risk, part.pooling_effect
+            total.served_risk[rows], total.pooling_effect[rows] = (
+                part.served_risk,
+                part.pooling_effect,
+            )
             total.member_risk[rows], total.diversity[rows] = part.member_risk, part.diversity
             total.sums += part.sums
             total.curve += part.curve

@@ -36,7 +36,9 @@ _SET_ELSEWHERE = {
 }
 
 
-def make_learner(name: str, params: dict[str, Any], layout: Layout, where: str = "params") -> Learner:
+def make_learner(
+    name: str, params: dict[str, Any], layout: Layout, where: str = "params"
+) -> Learner:
     """The learner with these settings, or `Invalid` saying which of them is wrong."""
     kind = LEARNERS[name]
     try:

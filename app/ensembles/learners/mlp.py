@@ -83,7 +83,9 @@ class MlpLearner(FewLevelsLearner):
     ) -> Matrix:
         """The parameters after the pass with the lowest loss: on the `held` rows, if any."""
         fitted = np.flatnonzero(~held)
-        size = min(max(len(fitted) // 16, 32), 256) if self.batch_size == "auto" else self.batch_size
+        size = (
+            min(max(len(fitted) // 16, 32), 256) if self.batch_size == "auto" else self.batch_size
+        )
         n_batches = -(-len(fitted) // size)
         shares = (weights * n_batches / weights[fitted].sum()).astype(np.float32)
         judges = inputs[held], y[held], (weights[held] / weights[held].sum()).astype(np.float32)

@@ -11,8 +11,8 @@ from app.ensembles.data import Dataset, Layout
 from app.ensembles.execution import Deadline
 from app.ensembles.learners.base import Learner
 from app.ensembles.trees import Forest
-from app.ensembles.trees.scikit import from_decision_trees
 from app.ensembles.trees.grower import grow_tree
+from app.ensembles.trees.scikit import from_decision_trees
 from app.ensembles.trees.search import Rules
 from app.errors import Invalid
 

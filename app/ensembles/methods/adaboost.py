@@ -61,7 +61,9 @@ class AdaBoost(OneLearner):
             say, attention, stop = boost(errors, attention, data.layout.n_classes)
             if say > 0 or not members:
                 say = say if say > 0 else 1.0
-                members.append(FittedMember(position, name, learner.name, params, predictor, say=say))
+                members.append(
+                    FittedMember(position, name, learner.name, params, predictor, say=say)
+                )
             run.progress(position + 1, n_members)
             if stop and len(members) < n_members:
                 return Fitted(members, [_stopped(len(members), n_members, stop)])

@@ -68,7 +68,13 @@ class Encoding:
 
 @kernel
 def _encode(
-    X: Matrix, kinds: Ints, columns: Ints, origins: Floats, slopes: Floats, limit: float, out: Matrix
+    X: Matrix,
+    kinds: Ints,
+    columns: Ints,
+    origins: Floats,
+    slopes: Floats,
+    limit: float,
+    out: Matrix,
 ) -> None:
     for row in range(len(X)):
         for i in range(len(kinds)):

@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from app.ensembles import predictors
 from app.ensembles.arrays import Floats, Ints, Matrix
 from app.ensembles.data import Layout
 from app.ensembles.predictors.base import Predictor
+from app.ensembles.predictors.registry import read_predictor, write_predictor
 from app.ensembles.state import State, read_array, require
 
 
@@ -78,7 +78,7 @@ class WithLevelMeans(Predictor):
             "levels": [
                 {"column": one.column, "kept": one.kept, "means": one.means} for one in self.levels
             ],
-            "inner": predictors.to_state(self.inner),
+            "inner": write_predictor(self.inner),
         }
 
     @classmethod
@@ -86,7 +86,7 @@ class WithLevelMeans(Predictor):
         stored = state.get("levels", [])
         require(isinstance(stored, list) and stored, "'levels' has the wrong type")
         levels = [_read_levels(one, layout) for one in stored]
-        return cls(levels, predictors.from_state(state["inner"], recoded_layout(layout, levels)))
+        return cls(levels, read_predictor(state["inner"], recoded_layout(layout, levels)))
 
 
 def _read_levels(state: State, layout: Layout) -> Levels:

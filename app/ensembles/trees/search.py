@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ensembles.arrays import Floats, Ints, Mask
-from app.ensembles.trees.compiling import piece
 from app.ensembles.trees.bins import Bins
+from app.ensembles.trees.compiling import piece
 from app.ensembles.trees.intrinsics import add_four, lowest_bit
 
 u16, u64 = np.uint16, np.uint64
@@ -23,9 +23,6 @@ WEIGHT, TARGET, COUNT = range(3)
 WORD, MOST_SLOTS = 64, 1024
 REFINE_FROM = 64
 NO_SPLIT = -np.inf
-import os
-PEN = float(os.environ.get("PEN", 1))
-REFINE_FROM = int(os.environ.get("REF", 64))
 
 
 class Rules(NamedTuple):
@@ -245,7 +242,7 @@ def _try_column(
             _rank_categories(order[:used], node.n_classes, s)
             # The best of many subsets gains something from noise alone, so each category past the
             # second is charged what one more degree of freedom explains by chance.
-            chance = PEN * (used - 2) * node.squares / (node.n_rows - 1)
+            chance = (used - 2) * node.squares / (node.n_rows - 1)
         sort_slots(order[:used], s.key)
 
     best = Split(NO_SPLIT, column, side, 0, 0, 0, drawn)

@@ -21,14 +21,18 @@ def best_team(
     """
     if reweigh and np.count_nonzero(weights) <= size:
         return weights
-    steps = _resolved_teams(trial, size, reweigh) if reweigh else _growing_teams(trial, weights, size)
+    steps = (
+        _resolved_teams(trial, size, reweigh) if reweigh else _growing_teams(trial, weights, size)
+    )
     _, team, team_weights = min(steps, key=lambda step: step[0])
     chosen = np.zeros(len(weights))
     chosen[team] = team_weights
     return chosen
 
 
-def _growing_teams(trial: Trial, weights: Floats, size: int) -> Iterator[tuple[float, Ints, Floats]]:
+def _growing_teams(
+    trial: Trial, weights: Floats, size: int
+) -> Iterator[tuple[float, Ints, Floats]]:
     outputs, y, row_weights = trial.outputs()
     free = np.flatnonzero(weights)
     size = min(size, len(free))

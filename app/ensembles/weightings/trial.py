@@ -88,4 +88,8 @@ class Trial:
         rows, outputs = self.record.sample
         usable = np.flatnonzero(self.folds[self.record.fold[rows]])
         data = self.record.evidence.data
-        return outputs[np.ix_(usable, self.team)], data.y[rows[usable]], data.row_weights()[rows[usable]]
+        return (
+            outputs[np.ix_(usable, self.team)],
+            data.y[rows[usable]],
+            data.row_weights()[rows[usable]],
+        )

@@ -1,0 +1,183 @@
+"""Reading a table as a model's schema says."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from app.errors import Fault, Invalid, Notice
+from app.tables.cells import EXACT_INTEGERS, listed, shown
+from app.tables.features import encode_values
+from app.tables.names import Names, is_unnamed, loose_name
+from app.tables.options import ReadOptions
+from app.tables.reader import Reader
+from app.tables.schema import Feature, Schema
+from app.tables.table import Column, Floats, Ints, Matrix, Table
+from app.tables.target import dropped_rows, read_groups, read_labels, read_weights
+
+_BLOCK_CELLS = 2**16
+
+
+@dataclass(slots=True)
+class Encoded:
+    schema: Schema
+    X: Matrix
+    y: Floats | Ints | None = None
+    weights: Floats | None = None
+    groups: Ints | None = None
+    times: Floats | None = None
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def encode(schema: Schema, table: Table, options: ReadOptions, labels: bool = False) -> Encoded:
+    """With `labels`, also the target, weights and groups, where the table has them."""
+    if not labels and options.missing_values is None and schema.missing_values is None:
+        rows = table.rows_by(schema.feature_names, schema.passed_over)
+        if rows is not None and (X := _plain_rows(schema, rows)) is not None:
+            return Encoded(schema, X)
+    reader = Reader(table, options, schema.missing_values)
+    found = match_columns(reader, schema)
+    if not table.n_rows:
+        return Encoded(
+            schema, np.empty((0, len(schema.columns)), np.float32), warnings=reader.notices
+        )
+    X = encode_features(reader, schema, found)
+    target = table.labels or found.get(schema.target)
+    if not labels or target is None:
+        return Encoded(schema, X, warnings=reader.notices)
+
+    y = read_labels(reader, target, schema)
+    if np.isnan(y).all():
+        return Encoded(schema, X, warnings=reader.notices)
+    weighing, grouping = (
+        found.get(name) if name else None for name in (schema.weight_column, schema.group_column)
+    )
+    weights = None if weighing is None else read_weights(reader, weighing)
+    kept, notices = dropped_rows(schema.target, y, weights)
+    return Encoded(
+        schema,
+        X[kept],
+        y[kept].astype(np.int64) if schema.classes else y[kept],
+        None if weights is None else weights[kept],
+        None if grouping is None else read_groups(reader, grouping, kept),
+        warnings=reader.notices + notices,
+    )
+
+
+def _plain_rows(schema: Schema, rows: list[Iterable[Any]]) -> Matrix | None:
+    """The matrix, if every cell is a number, a known category or null, as in most requests."""
+    if len(schema.columns) != len(schema.features):
+        return None
+    values: list[float] = []
+    for row in rows:
+        for cell, (offset, codes) in zip(row, schema.plain_encodings, strict=True):
+            kind = type(cell)
+            if cell is None:
+                values.append(math.nan)
+            elif codes is None:
+                if (kind is not float and kind is not int) or abs(cell) >= EXACT_INTEGERS:
+                    return None
+                values.append(cell - offset)
+            elif kind is str and cell in codes:
+                values.append(codes[cell])
+            else:
+                return None
+    return np.array(values, np.float32).reshape(len(rows), -1)
+
+
+def match_columns(reader: Reader, schema: Schema) -> dict[str, Column]:
+    """The table's columns under their names at training. Every feature is among them."""
+    table, wanted = reader.table, schema.feature_names
+    if not (table.columns or table.n_rows):
+        return {}
+    if not table.named:
+        for names in (wanted, schema.inputs):
+            if len(names) == len(table.columns):
+                for name, column in zip(names, table.columns, strict=True):
+                    column.name = name
+                return dict(zip(names, table.columns, strict=True))
+        raise Invalid(
+            "missing_column",
+            f"Each row has {len(table.columns)} values, but this model needs {len(wanted)}, one "
+            f"for each feature, in this order: {listed(wanted, 20)}. Or name them in `columns`.",
+        )
+
+    names_sent, known = (
+        Names([column.name for column in table.columns]),
+        {*wanted, *schema.passed_over},
+    )
+    rivals = Names(sorted(known))
+    found: dict[str, Column] = {}
+    for name in (*wanted, schema.target, schema.weight_column, schema.group_column):
+        # A loosely spelled column belongs to this name only if it fits no other as well.
+        fitting = [
+            index
+            for index in (names_sent.matches(name) if name is not None else ())
+            if [rivals.names[i] for i in rivals.matches(names_sent.names[index])] == [name]
+        ]
+        if name is not None and fitting:
+            found[name] = table.columns[names_sent.only(name, fitting)]
+    if missing := [name for name in wanted if name not in found]:
+        raise Invalid(
+            "missing_column",
+            f"The table lacks the column {listed(missing)}, which this model needs. It has "
+            f"{listed(names_sent.names, 20) or 'none'}. Add it, with empty values if they are not "
+            "known. If the header was misread, set `skip_rows` or `delimiter`.",
+            [Fault(name, None, "This column is missing.") for name in missing],
+        )
+    loosely_known = set(map(loose_name, known))
+    extra = [
+        name
+        for name in names_sent.names
+        if loose_name(name) not in loosely_known and not is_unnamed(name)
+    ]
+    reader.notices += [
+        Notice("extra_column", f"Passed over {shown(name)}, which the model does not know.", name)
+        for name in extra[:20]
+    ]
+    return found
+
+
+def encode_features(reader: Reader, schema: Schema, found: dict[str, Column]) -> Matrix:
+    columns: list[Matrix] = []
+    for feature in schema.features:
+        column = found[feature.name]
+        if feature.type == "categorical":
+            columns += _codes(reader, column, feature)
+        else:
+            read = reader.numbers if feature.type == "numeric" else reader.dates
+            values = read(column, feature.spelling).values
+            columns += [encode_values(values, encoding) for encoding in feature.encodings]
+    return side_by_side(columns)
+
+
+def _codes(reader: Reader, column: Column, feature: Feature) -> list[Matrix]:
+    texts = reader.texts(column, flags=feature.encodings[0].categories == ["false", "true"])
+    codes = np.array(
+        [
+            [None if text is None else one.codes.code(text) for text in texts]
+            for one in feature.encodings
+        ],
+        np.float32,
+    )
+    unseen = np.isnan(codes).all(axis=0) & np.array([text is not None for text in texts])
+    if unseen.any():
+        rows = np.flatnonzero(unseen[column.distinct.of_row])
+        values = sorted({str(texts[index]) for index in np.flatnonzero(unseen)})
+        message = (
+            f"{shown(feature.name)} has a category that training did not see: {listed(values, 5)}, "
+            f"in {len(rows):,} row(s) from row {rows[0] + 1}. It was taken as missing."
+        )
+        reader.notices.append(Notice("unseen_category", message, feature.name))
+    return [one[column.distinct.of_row] for one in codes]
+
+
+def side_by_side(columns: list[Matrix]) -> Matrix:
+    """`[row, column]`, filled in blocks that stay in the cache."""
+    X = np.empty((len(columns[0]), len(columns)), np.float32)
+    step = max(_BLOCK_CELLS // len(columns), 256)
+    for start in range(0, len(X), step):
+        np.stack([one[start : start + step] for one in columns], 1, out=X[start : start + step])
+    return X

@@ -1,0 +1,124 @@
+"""Turning one column of a training table into a feature, or leaving it out."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import Notice, TooLarge
+from app.tables.cells import shown
+from app.tables.dates import PARTS
+from app.tables.inference import infer, learn_categories
+from app.tables.names import is_unnamed
+from app.tables.options import ColumnType
+from app.tables.reader import Reader
+from app.tables.schema import Encoding, Feature
+from app.tables.table import Column, Floats, Ints, Matrix
+
+MAX_CATEGORIES = 2**24 - 1
+"""Codes are held in float32."""
+
+_NEARLY_UNIQUE, _FEWEST_IDS = 0.9, 10
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^(index|rowid|rownames?)$)|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|at|on)$|^date)|[a-z]Date")
+_SERIAL_DAYS = 20_000, 60_000
+
+
+class Learned(NamedTuple):
+    feature: Feature
+    columns: list[Matrix]
+    """`[row]`, for each of its encodings."""
+
+
+def learn_feature(
+    reader: Reader, column: Column, rows: Ints | slice, told: ColumnType | None
+) -> Learned | None:
+    """The feature, or None with a warning. A column whose type was `told` is never an id."""
+    name = column.name
+
+    def leave_out(code: str, reason: str) -> None:
+        reader.notices.append(Notice(code, f"Left out {shown(name)}, {reason}.", name))
+
+    if is_unnamed(name) and told is None:
+        if column.count_distinct()[0]:
+            leave_out("index_column", "a column with no name, such as the index that pandas writes")
+        return None
+    kind, read = infer(reader, column, told)
+    keep_it = "To keep it, give its type in `types`"
+    if read is None:
+        n_distinct, n_filled = column.count_distinct()
+        if told is None and n_distinct >= max(_NEARLY_UNIQUE * n_filled, _FEWEST_IDS):
+            leave_out("id_column", f"whose text is nearly unique, like an id's. {keep_it}")
+            return None
+        categories, codes = learn_categories(reader, column, rows)
+        if len(categories) > MAX_CATEGORIES:
+            raise TooLarge(
+                "too_many_categories",
+                f"{shown(name)} has more than {MAX_CATEGORIES:,} categories. Leave it out.",
+            )
+        values = np.append(np.arange(len(categories), dtype=np.float64), np.nan)[codes]
+    else:
+        values, categories = read.values[rows], []
+
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if low > high:
+        leave_out("empty_column", "which is empty")
+        return None
+    if low == high and not np.isnan(values).any():
+        leave_out("constant_column", "which is constant: every row has the same value")
+        return None
+    if kind == "numeric" and told is None:
+        if _ID_NAME.search(name) and _are_unique_integers(values):
+            leave_out("id_column", f"which numbers the rows, like an id. {keep_it}")
+            return None
+        if _DATE_NAME.search(name) and _SERIAL_DAYS[0] < low < high < _SERIAL_DAYS[1]:
+            reader.notices.append(_serial_dates(name))
+
+    if read is None:
+        feature = Feature(
+            name=name, type=kind, encodings=[Encoding(part="category", categories=categories)]
+        )
+        return Learned(feature, [values.astype(np.float32)])
+    encodings = [Encoding(part="value", offset=_offset(values, always=kind == "datetime"))]
+    columns = [encode_values(values, encodings[0])]
+    for part in PARTS if kind == "datetime" else ():
+        encoding = Encoding.model_validate({"part": part})
+        encoded = encode_values(values, encoding)
+        if np.fmin.reduce(encoded) < np.fmax.reduce(encoded):
+            encodings.append(encoding)
+            columns.append(encoded)
+    return Learned(
+        Feature(name=name, type=kind, spelling=read.spelling, encodings=encodings), columns
+    )
+
+
+def encode_values(values: Floats, encoding: Encoding) -> Matrix:
+    """`[row]`: one column of the matrix, from numbers or from seconds since 1970."""
+    if encoding.part != "value":
+        values = PARTS[encoding.part](values)
+    elif encoding.offset:
+        values = values - encoding.offset
+    return values.astype(np.float32)
+
+
+def _offset(values: Floats, always: bool) -> float:
+    """The median, where the values are large beside their spread."""
+    sample = values[:: len(values) // 1000 + 1]
+    sample = np.sort(
+        sample[~np.isnan(sample)] if not np.isnan(sample).all() else values[~np.isnan(values)]
+    )
+    low, median, high = sample[np.array([1, 5, 9]) * len(sample) // 10].tolist()
+    return float(median) if always or abs(median) > max(4 * (high - low), 4096) else 0.0
+
+
+def _are_unique_integers(values: Floats) -> bool:
+    return not (values % 1).any() and len(np.unique(values)) > _NEARLY_UNIQUE * len(values)
+
+
+def _serial_dates(name: str) -> Notice:
+    return Notice(
+        "possible_serial_dates",
+        f"{shown(name)} was read as numbers, but looks like a spreadsheet's serial dates. To read "
+        "it as dates, make it datetime in `types` and set `date_format` to excel.",
+        name,
+    )

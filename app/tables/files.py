@@ -1,0 +1,57 @@
+"""Tables that arrive as files. Their readers are imported on first use: they are large."""
+
+import gzip
+import io
+import zlib
+from typing import Literal, TypeAlias
+
+from app.errors import Invalid, Malformed, Unsupported
+from app.tables.grid import without_totals
+from app.tables.options import Limits, ReadOptions
+from app.tables.table import Table
+
+FileFormat: TypeAlias = Literal["csv", "parquet", "xlsx"]
+
+_BLOCK = 2**20
+
+
+def read_file(data: bytes, form: FileFormat | None, options: ReadOptions, limits: Limits) -> Table:
+    """With no `form`, or one that says text, the file's first bytes tell what it is."""
+    limits.check_size(len(data))
+    if data.startswith(b"\x1f\x8b"):
+        data = inflate(data, limits)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Unsupported(
+            "unsupported_media_type",
+            "This is an old .xls workbook, or one with a password. Save it as .xlsx or CSV.",
+        )
+    if form == "xlsx" or data.startswith(b"PK\x03\x04"):
+        from app.tables.workbook import read_xlsx
+
+        return without_totals(read_xlsx(data, options, limits))
+    if options.sheet is not None:
+        raise Invalid("invalid_option", "`sheet` is set, but the file is not an xlsx workbook.")
+    if form == "parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
+        from app.tables.parquet import read_parquet
+
+        return read_parquet(data, limits)
+    from app.tables.delimited import read_csv
+
+    return without_totals(read_csv(data, options, limits))
+
+
+def inflate(data: bytes, limits: Limits) -> bytes:
+    """Undo gzip. It is measured first and nothing is kept, so that a bomb costs no memory."""
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            while stream.read(_BLOCK):
+                limits.check_size(stream.tell())
+            size = stream.tell()
+            stream.rewind()
+            return stream.read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise Malformed(
+            "malformed_gzip",
+            f"This should be gzip, but is not, or is cut short: {error}. Compress it again, or "
+            "send it as it is with no Content-Encoding.",
+        ) from error

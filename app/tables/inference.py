@@ -1,0 +1,146 @@
+"""Deciding what a column holds. A column is decided as a whole."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import Notice
+from app.tables.cells import EXACT_INTEGERS, Cell, canonical, listed, loose, shown
+from app.tables.dates import by_format, read_date
+from app.tables.numbers import Readings, read_number
+from app.tables.options import ColumnType
+from app.tables.reader import Reader, Survey, Values
+from app.tables.table import Column, Ints
+
+_SOME = 0.2
+"""With fewer numbers or dates than this, a column is plain text."""
+_FEW_VALUES = 10
+_RARE_SPELLING = 5
+"""A category's other spelling is a slip if it is this many times rarer."""
+
+
+class Typed(NamedTuple):
+    type: ColumnType
+    read: Values | None
+    """None for categories, which are only coded if the column is kept."""
+
+
+def infer(reader: Reader, column: Column, told: ColumnType | None = None) -> Typed:
+    if told == "categorical":
+        return Typed(told, None)
+    if told is not None:
+        return Typed(told, reader.numbers(column) if told == "numeric" else reader.dates(column))
+
+    date_format = reader.options.date_format
+    if date_format and "%" in date_format:
+        probe = reader.probe(column)
+        if probe and all(by_format(cell, date_format) is not None for cell in probe):
+            return Typed("datetime", reader.dates(column))
+    if plain := reader.plain_numbers(column):
+        return Typed("numeric", plain)
+
+    probe = list(Counter(reader.probe(column)).items())
+
+    def worth_trying(read: Callable[[Cell], Readings]) -> bool:
+        fitting = sum(count for cell, count in probe if not np.isnan(read(cell)[:2]).all())
+        return fitting >= _SOME * sum(count for _, count in probe)
+
+    if worth_trying(read_number):
+        survey = reader.survey(column, read_number)
+        if not _are_codes(survey) and _mostly_fits(reader, survey, "numbers"):
+            return Typed("numeric", reader.settle_numbers(survey))
+    if worth_trying(read_date):
+        if column.plain_times() is not None:
+            return Typed("datetime", reader.dates(column))
+        pattern = date_format if "%" in (date_format or "") else None
+        survey = reader.survey(column, lambda cell: read_date(cell, pattern))
+        if _mostly_fits(reader, survey, "dates"):
+            return Typed("datetime", reader.settle_dates(survey))
+    return Typed("categorical", None)
+
+
+def _are_codes(survey: Survey) -> bool:
+    """Whether these are names that look like numbers: `007`, a 19-digit id, or `4B`."""
+    cells = [
+        cell
+        for cell, there in zip(survey.column.distinct.cells, survey.present, strict=True)
+        if there
+    ]
+    if survey.unit.isalpha() and len(cells) <= _FEW_VALUES:
+        return True
+    if any(isinstance(cell, float) and not cell.is_integer() for cell in cells):
+        return False
+    texts = [canonical(cell) for cell in cells if not isinstance(cell, float)]
+    whole = [text for text in texts if re.fullmatch(r"-?[0-9]+", text)]
+    if any(re.fullmatch(r"-?[0-9]*[.,][0-9]+", text) for text in texts):
+        return False
+    return any(
+        (len(text) > 1 and text[0] == "0") or len(text) > 20 or abs(int(text)) >= EXACT_INTEGERS
+        for text in whole
+    )
+
+
+def _mostly_fits(reader: Reader, survey: Survey, kind: str) -> bool:
+    """Whether any cells that do not fit are slips to be corrected, rather than categories."""
+    column, fits = survey.column, survey.fitting(survey.unit).any(axis=0)
+    strays, counts = survey.present & ~fits, column.distinct.counts()
+    n_fitting, n_strays = int(counts[fits].sum()), int(counts[strays].sum())
+    if not n_strays:
+        return True
+    words = [canonical(column.distinct.cells[index]) for index in np.flatnonzero(strays)[:100]]
+    few = n_strays <= max(2, 0.05 * n_fitting)
+    stand_ins = len(words) <= 3 and (fits.sum() > _FEW_VALUES or all(w[0] == "#" for w in words))
+    if n_fitting > n_strays and (few or stand_ins):
+        return True
+    if n_fitting >= _SOME * (n_fitting + n_strays):
+        row = int(strays[column.distinct.of_row].argmax()) + 1
+        message = (
+            f"{shown(column.name)} mixes {kind} with other text ({listed(words, 3)}, first in row "
+            f"{row}), so it was read as categories. If those stand for missing values, list them "
+            "in `missing_values`."
+        )
+        reader.notices.append(Notice("mixed_column", message, column.name))
+    return False
+
+
+def learn_categories(reader: Reader, column: Column, rows: Ints | slice) -> tuple[list[str], Ints]:
+    """The sorted categories among `rows`, and each such row's code, or -1 where it is missing."""
+    texts, of_row = reader.texts(column), column.distinct.of_row[rows]
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(of_row, minlength=len(texts)).tolist(), strict=True):
+        if text is not None and count:
+            counts[text] += count
+    meant = _merge_slips(reader, column.name, counts)
+    categories = sorted(counts.keys() - meant.keys())
+    code: dict[str | None, int] = {text: index for index, text in enumerate(categories)}
+    code |= {slip: code[usual] for slip, usual in meant.items()}
+    return categories, np.array([code.get(text, -1) for text in texts], np.int64)[of_row]
+
+
+def _merge_slips(reader: Reader, name: str, counts: Counter[str]) -> dict[str, str]:
+    """The usual spelling for each rare one. Common ones, such as `a` and `A`, may be meant."""
+    spellings = defaultdict(list)
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        spellings[loose(text)].append(text)
+    meant, apart = {}, []
+    for usual, *others in spellings.values():
+        for other in others:
+            if len(usual) > 1 and counts[other] * _RARE_SPELLING <= counts[usual]:
+                meant[other] = usual
+            else:
+                apart.append((other, usual))
+    for pairs, code, outcome in (
+        (list(meant.items()), "categories_merged", "They were taken as the same category"),
+        (apart, "similar_categories", "They were kept apart; respell one if they are the same"),
+    ):
+        if pairs:
+            examples = "; ".join(f"{shown(one)} and {shown(other)}" for one, other in pairs[:3])
+            message = (
+                f"{shown(name)} has values that differ only in case, spacing, Unicode form or a "
+                f"final period: {examples}. {outcome}."
+            )
+            reader.notices.append(Notice(code, message, name))
+    return meant

@@ -1,0 +1,46 @@
+"""How a table would be read, for someone who has yet to choose its target."""
+
+from pydantic import BaseModel
+
+from app.errors import Invalid, Notice
+from app.tables.cells import canonical
+from app.tables.features import learn_feature
+from app.tables.names import is_unnamed
+from app.tables.options import ColumnType, ReadOptions
+from app.tables.reader import Reader
+from app.tables.table import Column, Table
+
+_EXAMPLES = 4
+
+
+class ColumnPreview(BaseModel):
+    name: str
+    type: ColumnType | None
+    """Null if training would leave the column out, or refuse it."""
+    examples: list[str]
+    notes: list[str]
+    """What training would say about it."""
+
+
+class Preview(BaseModel):
+    n_rows: int
+    columns: list[ColumnPreview]
+    warnings: list[Notice]
+
+
+def preview(table: Table, options: ReadOptions) -> Preview:
+    reader = Reader(table, options)
+    columns = [_preview(reader, one) for one in table.columns if not is_unnamed(one.name)]
+    return Preview(n_rows=table.n_rows, columns=columns, warnings=table.notices)
+
+
+def _preview(reader: Reader, column: Column) -> ColumnPreview:
+    reader.notices, kind, examples = [], None, []
+    try:
+        examples = list(dict.fromkeys(canonical(cell)[:80] for cell in reader.probe(column)))
+        learned = learn_feature(reader, column, slice(None), None)
+        kind = None if learned is None else learned.feature.type
+        notes = [notice.message for notice in reader.notices]
+    except Invalid as error:
+        notes = [error.detail]
+    return ColumnPreview(name=column.name, type=kind, examples=examples[:_EXAMPLES], notes=notes)

@@ -1,0 +1,109 @@
+"""Tables that arrive as JSON."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from app.errors import MAX_FAULTS, Fault, Invalid
+from app.tables.cells import shown, tidy
+from app.tables.options import Limits
+from app.tables.table import Column, ListColumn, Table
+
+_FEW_CELLS = 4096
+"""Up to here, taking the rows as they are is quicker than turning them into columns."""
+
+
+class _JsonTable(Table):
+    """Its columns are only gathered when asked for, which a small prediction never does."""
+
+    def __init__(self, rows: list[Any], names: list[str], named: bool, labels: Any) -> None:
+        self._rows, self._names = rows, names
+        self.n_rows, self.named, self.notices = len(rows), named, []
+        self.labels = None if labels is None else ListColumn("y", labels)
+
+    @cached_property
+    def columns(self) -> list[Column]:  # type: ignore[override]
+        if self._rows and isinstance(self._rows[0], dict):
+            return [ListColumn(name, [row.get(name) for row in self._rows]) for name in self._names]
+        by_column = zip(*self._rows, strict=True) if self._rows else [()] * len(self._names)
+        return [ListColumn(*pair) for pair in zip(self._names, by_column, strict=True)]
+
+    def rows_by(self, names: Sequence[str], passed_over: frozenset[str]) -> list[Any] | None:
+        if not 0 < self.n_rows * len(self._names) <= _FEW_CELLS:
+            return None
+        if not isinstance(self._rows[0], dict):
+            fits = self._names == names if self.named else len(self._names) == len(names)
+            return self._rows if fits else None
+        if self._names != names and not passed_over.issuperset(set(self._names) ^ set(names)):
+            return None
+        return [map(row.get, names) for row in self._rows]
+
+
+def read_json(
+    rows: Any = None, columns: Any = None, X: Any = None, y: Any = None, *, limits: Limits
+) -> Table:
+    """The arguments are the keys of the request's body."""
+    if (rows is None) == (X is None):
+        raise Invalid(
+            "missing_table",
+            "The body needs exactly one of `rows` and `X`, as in "
+            '{"rows": [{"age": 41}]} or {"X": [[41]]}.',
+        )
+    key, rows = ("rows", rows) if X is None else ("X", X)
+    if not isinstance(rows, list):
+        raise _misshapen(f"`{key}` must be a list of rows. Put even a single row in [...].")
+    if y is not None and not (isinstance(y, list) and len(y) == len(rows)):
+        found = f"has {len(y):,}" if isinstance(y, list) else "is not a list"
+        raise _misshapen(
+            f"`y` must have one label for each of the {len(rows):,} rows, but {found}."
+        )
+
+    kinds = set(map(type, rows))
+    if kinds == {dict}:
+        if columns is not None:
+            raise _misshapen("The rows are objects, which name their columns. Leave out `columns`.")
+        names = list(rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows)))
+    elif kinds <= {list}:
+        names = _names(rows, columns, limits)
+    else:
+        odd = next((row for row in rows if not isinstance(row, list | dict)), rows[-1])
+        raise _misshapen(
+            f"The rows must be all objects or all lists, but `{key}` holds {shown(odd)}. "
+            "One row of values is [[1, 2]], not [1, 2]."
+        )
+    limits.check_shape(len(rows), len(names))
+    return _JsonTable(rows, names, kinds == {dict} or columns is not None, y)
+
+
+def _names(rows: list[list[Any]], columns: Any, limits: Limits) -> list[str]:
+    if columns is not None and not (
+        isinstance(columns, list) and all(type(name) in (str, int) for name in columns)
+    ):
+        raise _misshapen("`columns` must be a list of names.")
+    width = len(columns if columns is not None else rows[0] if rows else ())
+    limits.check_shape(len(rows), width)
+    if set(map(len, rows)) - {width}:
+        lengths = ((number, len(row)) for number, row in enumerate(rows, 1) if len(row) != width)
+        source = "the first row" if columns is None else "`columns`"
+        raise ragged(
+            [pair for pair, _ in zip(lengths, range(MAX_FAULTS), strict=False)], width, source
+        )
+    if columns is None:
+        return [f"x{index}" for index in range(width)]
+    return [tidy(str(name)) for name in columns]
+
+
+def ragged(lengths: list[tuple[int, int]], width: int, source: str, advice: str = "") -> Invalid:
+    """`lengths` holds each wrong row's number, and how many values it has."""
+    row, length = lengths[0]
+    return Invalid(
+        "ragged_rows",
+        f"Row {row} has {length} values, but {source} has {width}. "
+        f"Give every row one value for each column.{advice}",
+        [Fault(None, row, f"It has {length} values, not {width}.") for row, length in lengths],
+    )
+
+
+def _misshapen(detail: str) -> Invalid:
+    return Invalid("misshapen_table", detail)

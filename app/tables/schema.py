@@ -1,0 +1,133 @@
+"""What is learned about the columns at training. It is stored with the model, and from then on
+it decides how every table is read."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from app.tables.cells import canonical, loose
+from app.tables.names import Names
+from app.tables.options import ColumnType, DateFormat, Task
+
+Label = bool | int | float | str
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Categories:
+    """Codes for texts. An exact text wins; otherwise case, spacing and form do not count."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.exact = {text: code for code, text in enumerate(texts)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int | None]:
+        codes: dict[str, int | None] = {}
+        for text, code in self.exact.items():
+            codes[loose(text)] = None if loose(text) in codes else code
+        return codes
+
+    def code(self, text: str) -> int | None:
+        return self.exact[text] if text in self.exact else self._loose.get(loose(text))
+
+
+class Encoding(_Stored):
+    """One column of the matrix."""
+
+    part: Literal["value", "category", "weekday", "month", "hour"]
+    offset: float = 0.0
+    """Subtracted before the cast to float32, which would round today's times to 128 seconds."""
+    categories: list[str] = Field(default_factory=list)
+
+    @cached_property
+    def codes(self) -> Categories:
+        return Categories(self.categories)
+
+
+class Spelling(_Stored):
+    """How a column was written at training, which settles what a small batch cannot."""
+
+    decimal: Literal[".", ","] | None = None
+    unit: str | None = None
+    date_format: DateFormat | None = None
+
+
+class Feature(_Stored):
+    """One of the user's columns."""
+
+    name: str
+    type: ColumnType
+    spelling: Spelling = Spelling()
+    encodings: list[Encoding] = Field(min_length=1)
+    """A date has several. So has a column that the stored models in a blend encode differently."""
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        for encoding in self.encodings:
+            categorical = encoding.part == "category"
+            if not (self.type == "categorical") == categorical == bool(encoding.categories):
+                raise ValueError("an encoding does not fit its feature's type")
+            if len(set(encoding.categories)) < len(encoding.categories):
+                raise ValueError("a category is listed twice")
+        return self
+
+
+class Schema(_Stored):
+    task: Task
+    target: str
+    classes: list[Label] | None
+    target_spelling: Spelling = Spelling()
+    features: list[Feature] = Field(min_length=1)
+    inputs: list[str]
+    """Every column of the upload but the target, in order, whether or not it became a feature."""
+    missing_values: list[str] | None = None
+    weight_column: str | None = None
+    group_column: str | None = None
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if (self.task == "classification") != bool(self.classes):
+            raise ValueError("the classes do not fit the task")
+        if any(type(label) is int and abs(label) >= 2**63 for label in self.classes or ()):
+            raise ValueError("a class is too long a number")
+        return self
+
+    @cached_property
+    def columns(self) -> list[tuple[Feature, Encoding]]:
+        """The matrix's columns."""
+        return [(feature, one) for feature in self.features for one in feature.encodings]
+
+    @property
+    def n_categories(self) -> list[int]:
+        return [len(encoding.categories) for _, encoding in self.columns]
+
+    @property
+    def feature_of(self) -> list[int]:
+        return [index for index, feature in enumerate(self.features) for _ in feature.encodings]
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def passed_over(self) -> frozenset[str]:
+        """The target, and the columns that training left out."""
+        return frozenset([self.target, *self.inputs]).difference(self.feature_names)
+
+    @cached_property
+    def class_codes(self) -> Categories:
+        return Categories([canonical(label) for label in self.classes or ()])
+
+    def match_feature(self, name: str) -> int:
+        return Names(self.feature_names).find(name, "features")
+
+    @cached_property
+    def plain_encodings(self) -> list[tuple[float, dict[str, int] | None]]:
+        """For each column: its offset and None if it takes numbers, or else the texts it knows."""
+        return [
+            (one.offset, None if feature.type == "numeric" else one.codes.exact)
+            for feature, one in self.columns
+        ]

@@ -1,10 +1,8 @@
 """A request's bytes: received within the limit, inflated, and parsed as JSON or as a form."""
 
 import errno
-import gzip
 import io
 import math
-import zlib
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -19,6 +17,7 @@ from starlette.requests import Request
 
 from app.errors import DiskFull, Invalid, Malformed, TooLarge, Unsupported
 from app.settings import usable_memory
+from app.tables import Limits, inflate
 
 SPOOL_BYTES = 32 * 2**20
 """A body waits on disk past this size, so one that proves too large never fills the memory."""
@@ -26,9 +25,9 @@ BLOCK_BYTES = 2**20
 MAX_PARTS = 100
 
 
-async def read_body(request: Request, max_bytes: int) -> bytes:
-    """The body, with any `Content-Encoding` undone. Neither form of it may pass `max_bytes`."""
-    headers = dict(request.scope["headers"])
+async def read_body(request: Request, limits: Limits) -> bytes:
+    """The body, with any `Content-Encoding` undone. Neither form of it may pass the limit."""
+    headers, max_bytes = dict(request.scope["headers"]), limits.max_bytes
     encoding = headers.get(b"content-encoding", b"identity").decode("latin-1").lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise Unsupported(
@@ -39,7 +38,7 @@ async def read_body(request: Request, max_bytes: int) -> bytes:
     if length > max_bytes:
         raise _too_large(max_bytes)
     body = await (request.body() if 0 <= length <= SPOOL_BYTES else _spool(request, max_bytes))
-    return body if encoding == "identity" else await run_in_threadpool(_inflate, body, max_bytes)
+    return body if encoding == "identity" else await run_in_threadpool(inflate, body, limits)
 
 
 async def _spool(request: Request, max_bytes: int) -> bytes:
@@ -61,28 +60,10 @@ async def _spool(request: Request, max_bytes: int) -> bytes:
         ) from error
 
 
-def _inflate(body: bytes, max_bytes: int) -> bytes:
-    """Measure first and keep nothing, so that a bomb costs no memory."""
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(body)) as stream:
-            while stream.read(BLOCK_BYTES):
-                if stream.tell() > max_bytes:
-                    raise _too_large(max_bytes)
-            size = stream.tell()
-            stream.rewind()
-            return stream.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Malformed(
-            "malformed_gzip",
-            f"The Content-Encoding is gzip, but the body is not: {error}. "
-            "Compress it, or leave the header out.",
-        ) from error
-
-
 def _too_large(max_bytes: int) -> TooLarge:
     return TooLarge(
-        "body_too_large",
-        f"The body is more than {max_bytes:,} bytes, counted after decompression. "
+        "table_too_large",
+        f"The body is more than {max_bytes:,} bytes. "
         "Send fewer rows, or raise MOTLEY_MAX_TABLE_BYTES.",
     )
 

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
@@ -20,6 +20,10 @@ STALE_SECONDS = 1.5
 PATIENCE_SECONDS = 2.0
 """How long it waits for a silent database, before it answers with the model it already has."""
 TIDY_SECONDS = 5.0
+
+
+Reference: TypeAlias = str | tuple[str, str]
+"""An id, a `name`, a `name@alias`, or a name and a version."""
 
 
 class Sized(Protocol):
@@ -47,7 +51,7 @@ class ModelCache(Generic[T]):
     It belongs to the event loop: only `resolve` and `load`, which block, run on other threads.
     """
 
-    resolve: Callable[[str], str]
+    resolve: Callable[[Reference], str]
     load: Callable[[str], T]
     max_bytes: int
 
@@ -55,7 +59,7 @@ class ModelCache(Generic[T]):
     hits: int = 0
     misses: int = 0
     evictions: int = 0
-    _meanings: dict[str, _Meaning] = field(default_factory=dict)
+    _meanings: dict[Reference, _Meaning] = field(default_factory=dict)
     _loading: dict[str, asyncio.Task[T]] = field(default_factory=dict)
     _changed: float = -math.inf
 
@@ -63,8 +67,7 @@ class ModelCache(Generic[T]):
     def n_bytes(self) -> int:
         return sum(model.n_bytes for model in list(self.models.values()))
 
-    async def get(self, reference: str) -> T:
-        """The model that an id, a `name` or a `name@alias` means."""
+    async def get(self, reference: Reference) -> T:
         while True:
             model_id = await self._model_id(reference)
             if model := self.models.get(model_id):
@@ -101,7 +104,7 @@ class ModelCache(Generic[T]):
                 with suppress(MotleyError):
                     await self._look_up(model_id, time.monotonic())
 
-    async def _model_id(self, reference: str) -> str:
+    async def _model_id(self, reference: Reference) -> str:
         meaning, now = self._meanings.get(reference), time.monotonic()
         if meaning is None:
             return await self._look_up(reference, now)
@@ -117,7 +120,7 @@ class ModelCache(Generic[T]):
                     return await asyncio.shield(meaning.lookup)
         return meaning.model_id
 
-    async def _look_up(self, reference: str, began: float) -> str:
+    async def _look_up(self, reference: Reference, began: float) -> str:
         try:
             model_id = await run_in_threadpool(self.resolve, reference)
         except Unavailable:
@@ -126,7 +129,7 @@ class ModelCache(Generic[T]):
             raise
         except MotleyError:
             self._meanings.pop(reference, None)
-            if reference in self.models:
+            if isinstance(reference, str) and reference in self.models:
                 self.drop(reference)
             raise
         finally:

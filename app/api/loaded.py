@@ -20,6 +20,7 @@ ROWS_FROM_A_REQUEST = 64
 class LoadedModel:
     model_id: str
     name: str | None
+    version: int | None
     model: Model
     n_bytes: int
     rows_predicted: int = 0
@@ -29,11 +30,12 @@ class LoadedModel:
     @classmethod
     def load(cls, store: Store, model_id: str) -> Self:
         _, model, file_bytes = store.models.load(model_id)
-        name = store.models.describe(model_id).name
+        described = store.models.describe(model_id)
         # The first prediction packs the trees and loads kernels, and must not hold up the loop.
         ensemble = model.trained.ensemble
         ensemble.predict(np.zeros((1, ensemble.layout.n_columns), np.float32))
-        return cls(model_id, name, model, max(file_bytes, _array_bytes(model)))
+        n_bytes = max(file_bytes, _array_bytes(model))
+        return cls(model_id, described.name, described.version, model, n_bytes)
 
     @cached_property
     def labels(self) -> NDArray[Any]:

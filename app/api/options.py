@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 from starlette.requests import Request
 
@@ -25,6 +25,12 @@ class Options(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+
+class Paging(Options):
+    limit: int = Field(50, ge=1, le=1000)
+    cursor: str | None = None
+    """The `next_cursor` of the page before."""
 
 
 class Given(NamedTuple):
@@ -64,7 +70,8 @@ def read_options(model: type[M], given: Iterable[Given]) -> M:
             raise Invalid(
                 "conflicting_option",
                 f"`{name}` is given twice, as {_shown(values[name])} and as {_shown(value)}. "
-                f"Give it once{', with commas between its items' if shapes[name] == 'list' else ''}.",
+                "Give it "
+                f"once{', with commas between its items' if shapes[name] == 'list' else ''}.",
             )
         values[name] = value
     try:

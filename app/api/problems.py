@@ -34,6 +34,15 @@ _STATUS: dict[type[MotleyError], int] = {
 }
 
 
+_MLFLOW = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "RESOURCE_DOES_NOT_EXIST",
+    500: "INTERNAL_ERROR",
+    503: "TEMPORARILY_UNAVAILABLE",
+}
+
+
 def status_of(error: MotleyError) -> int:
     return next((_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS), 500)
 
@@ -59,6 +68,11 @@ def problem_answer(error: MotleyError, path: str) -> Response:
         body, media_type = {"error": _shorten(error.detail)}, "application/json"
     else:
         body, media_type = problem(error), MEDIA_TYPE
+        if path.endswith("/invocations"):  # MLflow's clients look for these two.
+            body |= {
+                "error_code": _MLFLOW.get(status_of(error), "BAD_REQUEST"),
+                "message": body["detail"],
+            }
     return Response(orjson.dumps(body, default=str), status_of(error), _headers(error), media_type)
 
 

@@ -10,7 +10,7 @@ import anyio
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from app.api.cache import ModelCache
+from app.api.cache import ModelCache, Reference
 from app.api.loaded import LoadedModel
 from app.api.metrics import Metrics
 from app.jobs import Runner, table_limits
@@ -29,7 +29,7 @@ class Service:
         self.limits = table_limits(settings)
         self.store = Store(settings)
         self.models = ModelCache(
-            self.store.models.resolve, partial(LoadedModel.load, self.store), settings.cache_bytes
+            self._resolve, partial(LoadedModel.load, self.store), settings.cache_bytes
         )
         self.metrics = Metrics(self.store, self.models)
         self.stopping = False
@@ -46,6 +46,11 @@ class Service:
                 stack.enter_context(Runner(self.store, self.settings))
             stack.callback(asyncio.create_task(self.models.keep_tidy()).cancel)
             yield
+
+    def _resolve(self, reference: Reference) -> str:
+        if isinstance(reference, str):
+            return self.store.models.resolve(reference)
+        return self.store.models.resolve_version(*reference)
 
     async def compute(self, work: Callable[[*Arguments], R], *arguments: *Arguments) -> R:
         """Do heavy work off the event loop, on threads apart from those that ask the database."""

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from python_multipart.multipart import parse_options_header
 from starlette.requests import Request
 
 from app.api.bodies import parse_form, parse_json, read_body
-from app.api.options import Given, in_query
+from app.api.options import Given, in_query, read_options
 from app.api.service import service_of
 from app.errors import Invalid, Malformed, Unsupported
-from app.tables import Limits, ReadOptions, Table, read_file, read_json
-
-FileFormat = Literal["csv", "parquet", "xlsx"]
+from app.tables import FileFormat, Limits, ReadOptions, Table, read_file, read_json
 
 JSON = "application/json"
 FORM = "multipart/form-data"
@@ -44,21 +42,25 @@ class SentTable:
     """Whether `read` is quick enough for the event loop."""
 
 
-async def receive_table(request: Request) -> SentTable:
-    service = service_of(request)
+async def receive_table(
+    request: Request, from_json: Callable[[bytes], SentTable] | None = None
+) -> SentTable:
+    """`from_json` is for another protocol's envelope."""
+    service, from_json = service_of(request), from_json or _from_json
     kind, parameters = content_type(request)
     if kind != JSON and kind != FORM and kind not in FILE_FORMATS:
         raise _unsupported(kind)
     query = in_query(request)
-    body = await read_body(request, service.limits.max_bytes)
+    body = await read_body(request, service.limits)
     if kind == FORM:
         sent = await service.compute(_from_form, body, parameters.get(b"boundary"))
     elif kind != JSON:
         sent = from_file(body, FILE_FORMATS[kind], parameters.get(b"charset"))
     elif len(body) <= SMALL_BYTES:
-        sent = _from_json(body)
+        sent = from_json(body)
+        sent.small = True
     else:
-        sent = await service.compute(_from_json, body)
+        sent = await service.compute(from_json, body)
     sent.options += query
     return sent
 
@@ -79,7 +81,8 @@ def from_file(body: bytes, form: FileFormat | None, charset: bytes | None = None
     def read(options: ReadOptions, limits: Limits) -> Table:
         # Many clients declare UTF-8 whatever they send, so only another charset is news.
         if charset and charset.lower() != b"utf-8" and options.encoding is None:
-            options = options.model_copy(update={"encoding": charset.decode("latin-1")})
+            declared = read_options(ReadOptions, [Given("encoding", charset.decode("latin-1"))])
+            options = options.model_copy(update={"encoding": declared.encoding})
         return read_file(body, form, options, limits)
 
     return SentTable(read, [])
@@ -99,7 +102,6 @@ def _from_json(body: bytes) -> SentTable:
     return SentTable(
         lambda options, limits: read_json(**cells, limits=limits),
         [Given(name, value) for name, value in document.items()],
-        small=len(body) <= SMALL_BYTES,
     )
 
 

@@ -42,11 +42,6 @@ def explain(
     return base, contributions
 
 
-def sampled_cost(ensemble: Ensemble, background: Matrix) -> float:
-    """Roughly the microseconds that one row's sampled explanation takes."""
-    return 2 * len(background) * len(ensemble.layout.features) * ensemble.cost
-
-
 def _as_a_mean(ensemble: Ensemble) -> Ensemble:
     if not ensemble.pool.draws:
         return ensemble

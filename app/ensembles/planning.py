@@ -38,8 +38,8 @@ def resolve(recipe: Recipe, data: Dataset, stored: Sequence[Stored] = ()) -> Rec
     if not n_classes and np.abs(data.y).max() > _LARGEST_TARGET:
         raise Invalid(
             "target_too_large",
-            f"The target reaches {np.abs(data.y).max():.3g}, but at most {_LARGEST_TARGET:g} can be "
-            "squared safely. Rescale it, or take its logarithm.",
+            f"The target reaches {np.abs(data.y).max():.3g}, but at most {_LARGEST_TARGET:g} can "
+            "be squared safely. Rescale it, or take its logarithm.",
         )
 
     recipe = _with(recipe, method.defaults(recipe, data.layout))

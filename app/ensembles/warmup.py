@@ -1,29 +1,36 @@
 """Compiling the kernels, or loading them from Numba's cache, before a user waits for them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from app.ensembles.data import Dataset, Layout
 from app.ensembles.learners import LEARNERS
-from app.ensembles.recipe import Recipe
+from app.ensembles.recipe import BlendMember, Recipe
 from app.ensembles.trained import Trained
 from app.ensembles.training import train
 
 
-def warm_up(every_learner: bool = False) -> None:
-    """Train and use tiny forests, and with `every_learner` a blend of all the learners too."""
+def warm_up() -> None:
+    """Compile every kernel."""
+    for _ in warm_up_steps():
+        pass
+
+
+def warm_up_steps() -> Iterator[str]:
+    """Train and use a tiny ensemble of each learner in turn, trees first, and yield its name."""
     rng = np.random.default_rng(0)
     X = rng.integers(3, size=(64, 3)).astype(np.float32)
     X[:, 0] += rng.random(len(X))
     X[::7, 1] = np.nan
-    recipes = [Recipe(n_members=3)]
-    if every_learner:
-        members = [{"learner": name} for name in LEARNERS]
-        recipes.append(Recipe.model_validate({"method": "blend", "members": members}))
-    for recipe in recipes:
+    for name, learner in LEARNERS.items():
+        params = dict.fromkeys({"max_iter", "n_estimators"} & learner.model_fields.keys(), 2)
+        recipe = Recipe(method="blend", members=[BlendMember(learner=name, params=params)])
         for n_classes in (3, 0, 2):
             y = rng.integers(n_classes, size=len(X)) if n_classes else rng.random(len(X))
             data = Dataset(X, y, Layout((0, 0, 3), (0, 1, 2), ("a", "b", "c"), n_classes))
-            _use(train(data, recipe), data)
+            _use(train(data, Recipe(n_members=3) if name == "tree" else recipe), data)
+        yield name
 
 
 def _use(trained: Trained, data: Dataset) -> None:

@@ -3,7 +3,7 @@
 import logging
 import platform
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -26,10 +26,16 @@ RETRY_SECONDS = 0.5
 
 
 def run_attempt(
-    store: Store, settings: Settings, lease: Lease, report: Callable[[Progress], None]
+    store: Store,
+    settings: Settings,
+    lease: Lease,
+    report: Callable[[Progress], None],
+    warming: Iterable[str] = (),
 ) -> MotleyError | None:
-    """Returns the error that should end the job, unless it succeeded or is no longer ours."""
-    started = time.time()
+    """Returns the error that should end the job, unless it succeeded or is no longer ours.
+
+    `warming` is what is left of compiling the kernels, which must not use up a time limit.
+    """
     latest = None
 
     def progress(completed: int, total: int) -> None:
@@ -39,7 +45,9 @@ def run_attempt(
 
     try:
         upload = _patiently(lambda: store.leases.upload(lease))
-        model = _fit(store, settings, upload, progress, started)
+        for _ in warming if upload.options["time_limit"] else ():
+            pass
+        model = _fit(store, settings, upload, progress)
         del upload  # Make room for the model's file.
         _patiently(lambda: store.leases.publish(lease, model, latest))
     except LeaseLost:
@@ -63,9 +71,8 @@ def _fit(
     settings: Settings,
     upload: Upload,
     progress: Callable[[int, int], None],
-    started: float,
 ) -> Model:
-    options = upload.options
+    started, options = time.time(), upload.options
     recipe = Recipe.model_validate(
         {key: options[key] for key in Recipe.model_fields.keys() & options}
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from app.ensembles.warmup import warm_up
+from app.ensembles.warmup import warm_up_steps
 from app.jobs.attempt import libraries, run_attempt
 from app.jobs.messages import Done, Logged, Message, Progressed, Ready
 from app.settings import Settings
@@ -48,14 +48,17 @@ def main() -> None:
     logging.getLogger().addHandler(channel)
     logging.captureWarnings(True)
     settings = Settings(**channel.orders.get())
-    warm_up()
+    warming = warm_up_steps()
+    next(warming)
     libraries()
     store = Store(settings)
     channel.send(Ready())
     while True:
+        while channel.orders.empty() and next(warming, None):
+            pass  # Idle time goes to the other learners' kernels.
         lease = Lease(**channel.orders.get())
         error = run_attempt(
-            store, settings, lease, lambda progress: channel.send(Progressed(progress=progress))
+            store, settings, lease, lambda done: channel.send(Progressed(progress=done)), warming
         )
         failure = error and Failure.of(error)
         del error  # Its traceback holds the job's arrays.

@@ -93,6 +93,15 @@ class Database:
         interval = sa.func.make_interval(0, 0, 0, 0, 0, 0, float(plus_seconds))
         return sa.type_coerce(sa.func.clock_timestamp() + interval, Moment)
 
+    def back_up(self, file: Path) -> None:
+        """Copy the database as it is at one moment, while others go on writing."""
+        if not self._sqlite:
+            raise Invalid("cannot_back_up", "This database is PostgreSQL. Use pg_dump.")
+        if file.exists() or not file.absolute().parent.is_dir():
+            raise Invalid("cannot_back_up", f"{file} must be a new file, in a folder that exists.")
+        with _translated(), self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can say what to do on a conflict."""
         return sqlite.insert(table) if self._sqlite else postgresql.insert(table)

@@ -32,6 +32,23 @@ class Models:
         with self._database.read() as connection:
             return resolve(connection, reference)
 
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.execute(sa.select(sa.func.count()).select_from(models)).scalar_one()
+
+    def versions(self, name: str | None) -> dict[str, str]:
+        """Each version of `name`, oldest first, with its model's id."""
+        if name is None or not is_plain(name):
+            return {}
+        query = sa.select(models.c.version, models.c.model_id).filter_by(name=name)
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(models.c.version))
+            return {str(version): model_id for version, model_id in rows}
+
+    def resolve_version(self, name: str, version: str) -> str:
+        """`version` is a number, or an alias."""
+        return self.versions(name).get(version) or self.resolve(f"{name}@{version}")
+
     def describe(self, reference: str) -> ModelDescription:
         with self._database.read() as connection:
             return _describe(connection, resolve(connection, reference))

@@ -67,7 +67,8 @@ def learn(table: Table, roles: Roles, options: ReadOptions, limits: Limits) -> E
 def learn_for_stored(
     table: Table, roles: Roles, schemas: Sequence[Schema], options: ReadOptions
 ) -> tuple[Encoded, list[list[int]]]:
-    """A schema that serves all of `schemas`, and for each the columns of the matrix that it reads."""
+    """A schema that serves all of `schemas`, and for each the columns of the matrix that it
+    reads."""
     first = schemas[0]
     for other in schemas:
         if (other.task, repr(other.classes)) != (roles.task or first.task, repr(first.classes)):
@@ -163,7 +164,8 @@ class _Cast:
         if "target" not in special:
             raise Invalid(
                 "missing_option",
-                f"`target` is required: name the column to predict, one of {listed(names.names, 20)}.",
+                "`target` is required: name the column to predict, one of "
+                f"{listed(names.names, 20)}.",
             )
         ignored = {
             columns[i] for name in roles.ignore or () for i in names.find_all(name, "ignore")
@@ -171,7 +173,8 @@ class _Cast:
         if len(set(special.values())) < len(special) or special["target"] in ignored:
             raise Invalid(
                 "invalid_option",
-                f"A column can have one role, but two of {', '.join(special)} and ignore name the same.",
+                f"A column can have one role, but two of {', '.join(special)} and ignore name the "
+                "same.",
             )
         if special.keys() >= {"group_column", "time_column"}:
             raise Invalid(

@@ -66,7 +66,8 @@ class Survey:
         return None if first == second else int(second > first)
 
     def doubtful(self) -> Mask:
-        """`[cell]`: whether it means one thing under one convention, and another under the other."""
+        """`[cell]`: whether it means one thing under one convention, and another under the
+        other."""
         first, second = self.readings
         differ: Mask = (first < second) | (first > second)
         return differ

@@ -4,15 +4,13 @@ A node's histograms are summed afresh, over the columns drawn for that node alon
 the columns that costs no more than subtracting a sibling's, and keeps one small buffer in cache.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from app.ensembles.arrays import Floats, Ints, Mask, Matrix
+from app.ensembles.intrinsics import add_four
 from app.ensembles.jit import inline, kernel
 
 Bytes = NDArray[np.uint8]
@@ -79,24 +77,6 @@ class Workspace(NamedTuple):
 
 _STRIDE = 260
 """Not 256, or the same bin of every column would compete for one line of the cache."""
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_four(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:
-    """`target[i] += source[j]` as one instruction, which Numba does not find by itself."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(at: int) -> Any:
-            array = context.make_array(signature.args[at])(context, builder, arguments[at])
-            four = ir.VectorType(ir.FloatType(), 4)
-            start = builder.bitcast(array.data, four.as_pointer())
-            return builder.gep(start, [arguments[at + 1]])
-
-        into = address(0)
-        total = builder.fadd(builder.load(into, align=4), builder.load(address(2), align=4))
-        builder.store(total, into, align=4)
-
-    return types.void(target, types.int64, source, types.int64), generate
 
 
 @inline
@@ -215,7 +195,7 @@ def _choose_split(
         columns[slot], columns[other] = columns[other], columns[slot]
     for row in work.rows[entry[START] : entry[END]]:
         for slot in range(limits.n_columns):
-            _add_four(histograms, slot * _STRIDE + codes[row, columns[slot]], statistics, row)
+            add_four(histograms, slot * _STRIDE + codes[row, columns[slot]], statistics, row)
 
     best = -np.inf
     for slot in range(limits.n_columns):

@@ -73,7 +73,8 @@ def _collapsed(report: Report, context: Context) -> Finding | None:
     return Finding(
         code="weights_collapsed",
         message=f"{heaviest.name!r} holds {heaviest.weight:.0%} of the weight, so this is one model "
-        "and has almost no diversity. A smaller beta, or stacking, shares the weight where that helps.",
+        "and has almost no diversity. A smaller beta, or stacking, shares the weight where that "
+        "helps.",
     )
 
 
@@ -99,8 +100,8 @@ def _near_copies(report: Report, context: Context) -> Finding | None:
     return Finding(
         code="near_copies",
         message=f"The members are near-copies: their diversity removes only "
-        f"{figures.diversity / average:.1%} of their average {context.quadratic.loss} loss. Use less "
-        "stable members (deeper trees, a smaller max_features), or blend unlike learners.",
+        f"{figures.diversity / average:.1%} of their average {context.quadratic.loss} loss. Use "
+        "less stable members (deeper trees, a smaller max_features), or blend unlike learners.",
     )
 
 
@@ -152,7 +153,10 @@ def _still_falling(report: Report) -> Finding | None:
         return None
     last = report.risk_curve[-1]
     half = min(report.risk_curve, key=lambda point: abs(2 * point.n_members - last.n_members))
-    span = f"from {half.risk:.4g} with {half.n_members} members to {last.risk:.4g} with {last.n_members}"
+    span = (
+        f"from {half.risk:.4g} with {half.n_members} "
+        f"members to {last.risk:.4g} with {last.n_members}"
+    )
     if half.risk - last.risk > max(_WORTH_MORE_MEMBERS * half.risk, report.standard_error or 0):
         return Finding(
             code="more_members",

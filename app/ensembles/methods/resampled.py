@@ -127,7 +127,8 @@ class DisjointFolds(Resampled):
             raise Invalid(
                 "invalid_option",
                 "disjoint_folds gives each member its own rows or groups, but n_members is "
-                f"{recipe.n_members} and there are only {n_units} to fit on. Ask for fewer members.",
+                f"{recipe.n_members} and there are only {n_units} to fit on. Ask for fewer "
+                "members.",
             )
 
     def sample(self, data: Dataset, position: int, n_members: int, seed: int) -> Floats:

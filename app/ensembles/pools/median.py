@@ -7,7 +7,8 @@ from app.ensembles.pools.base import Pool
 from app.ensembles.votes import Votes
 
 _SIDES = (0.5 - 1e-9, 0.5 + 1e-9)
-"""The median is the mean of these two quantiles: they differ only where the weight splits evenly."""
+"""The median is the mean of these two quantiles: they differ only where the weight splits
+evenly."""
 
 
 class Median(Pool):

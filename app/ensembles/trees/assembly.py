@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from app.ensembles.arrays import Floats, Ints
+from app.ensembles.jit import bare_kernel
 from app.ensembles.trees.builder import leaf_weights
-from app.ensembles.trees.compiling import bare_kernel
 from app.ensembles.trees.table import LEAF, Int32s, Trees
 
 RECORD = np.dtype(

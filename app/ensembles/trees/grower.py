@@ -6,9 +6,9 @@ import numpy as np
 
 from app.ensembles.arrays import Floats, Ints
 from app.ensembles.data import Dataset
+from app.ensembles.jit import bare_kernel, piece
 from app.ensembles.trees.assembly import RECORD, assemble
 from app.ensembles.trees.bins import Bins, bin_columns
-from app.ensembles.trees.compiling import bare_kernel, piece
 from app.ensembles.trees.search import (
     COUNT,
     MOST_SLOTS,

@@ -1,4 +1,5 @@
-"""Trees laid out for the prediction kernel. This layout is never stored, so it is free to change."""
+"""Trees laid out for the prediction kernel. This layout is never stored, so it is free to
+change."""
 
 import math
 

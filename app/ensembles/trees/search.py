@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ensembles.arrays import Floats, Ints, Mask
+from app.ensembles.intrinsics import add_four, lowest_bit
+from app.ensembles.jit import piece
 from app.ensembles.trees.bins import Bins
-from app.ensembles.trees.compiling import piece
-from app.ensembles.trees.intrinsics import add_four, lowest_bit
 
 u16, u64 = np.uint16, np.uint64
 WEIGHT, TARGET, COUNT = range(3)

@@ -32,7 +32,8 @@ SMALLEST_SHARE = 1e-150
 def tree_shapley(
     trees: Trees, weights: Floats, X: Matrix, output: Ints, layout: Layout
 ) -> tuple[Floats, Floats]:
-    """The base `[row]` and contributions `[row, feature]` of Σ weights · trees, at `output[row]`."""
+    """The base `[row]` and contributions `[row, feature]` of Σ weights · trees, at
+    `output[row]`."""
     X, output = as_rows(X, layout.n_columns), np.array(output, dtype=np.int64)
     if output.shape != (len(X),):
         raise ValueError(f"Expected one output for each of {len(X)} rows, got {output.shape}.")

@@ -1,4 +1,5 @@
-"""Trees in a model file: the arrays of `Trees`, each in the narrowest type that holds it exactly."""
+"""Trees in a model file: the arrays of `Trees`, each in the narrowest type that holds it
+exactly."""
 
 from dataclasses import fields
 from typing import Any

@@ -23,8 +23,9 @@ class Stacking(Weighting):
         if recipe.pool != "mean":
             raise Invalid(
                 "invalid_option",
-                f"Stacking learns the weights of a mean, so it cannot be used with pool={recipe.pool}. "
-                "Use pool=mean, or another weighting such as uniform or exponential.",
+                "Stacking learns the weights of a mean, so it cannot be used with "
+                f"pool={recipe.pool}. Use pool=mean, or another weighting such as uniform or "
+                "exponential.",
             )
         return {}
 

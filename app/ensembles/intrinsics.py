@@ -17,17 +17,17 @@ def _lowest_bit(_: Any, word: Any) -> Any:
 
 
 def _add_four(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """`add_four(target, i, source, j)`: `target[i] += source[j]`, for C-ordered float64 arrays
+    """`add_four(target, i, source, j)`: `target[i] += source[j]`, for C-ordered float arrays
     whose rows have four numbers, as one vector operation."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        rows = []
+        rows, four = [], ir.VectorType(context.get_data_type(target.dtype), 4)
         for place in (0, 2):
             array = context.make_array(signature.args[place])(context, builder, arguments[place])
-            first = builder.bitcast(array.data, ir.VectorType(ir.DoubleType(), 4).as_pointer())
+            first = builder.bitcast(array.data, four.as_pointer())
             rows.append(builder.gep(first, [arguments[place + 1]]))
-        total = builder.fadd(builder.load(rows[0], align=8), builder.load(rows[1], align=8))
-        builder.store(total, rows[0], align=8)
+        total = builder.fadd(builder.load(rows[0], align=4), builder.load(rows[1], align=4))
+        builder.store(total, rows[0], align=4)
         return context.get_dummy_value()
 
     return types.none(target, types.intp, source, types.intp), emit

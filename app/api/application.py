@@ -1,0 +1,77 @@
+"""The routes, put together."""
+
+import re
+from functools import cache, partial
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from app import __version__
+from app.api import pages
+from app.api.access import Guard
+from app.api.documentation import build_schema
+from app.api.gateway import Gateway
+from app.api.logs import Lines
+from app.api.problems import WrongMethod
+from app.api.protocols import mlflow, open_inference
+from app.api.routes import jobs, models, operations, predictions, reports
+from app.api.service import Service
+from app.errors import NotFound
+
+_DESCRIPTION = """Trains ensembles, serves them, and says why they work:
+**risk of the ensemble = average risk of its members − their diversity**.
+
+Options go in the query, or beside the table in a JSON body. The examples use the model that
+`motley serve --demo` trains."""
+_EXPOSED = ["Location", "Retry-After", "X-Request-Id", "Motley-Model-Id", "Motley-Warnings"]
+
+
+def create_app(service: Service, *, any_host: bool = False, log: Lines | None = None) -> FastAPI:
+    app = FastAPI(
+        title="Motley",
+        version=__version__,
+        description=_DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lambda _: service.running(),
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _no_route},
+    )
+    app.state.service = service
+    for part in (jobs, predictions, reports, models, operations, open_inference, mlflow, pages):
+        app.include_router(part.router)
+    app.openapi = cache(partial(build_schema, app))  # type: ignore[method-assign]
+    app.add_middleware(
+        Gateway,
+        guard=Guard(service.settings, any_host=any_host),
+        metrics=service.metrics,
+        log=log,
+        shortcuts={("POST", "/predict"): predictions.predict_rows},
+    )
+    if origins := service.settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=_EXPOSED,
+        )
+    return app
+
+
+async def _no_route(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if not (isinstance(error, HTTPException) and error.status_code == 405):
+        raise NotFound("route_not_found", f"There is no route {path[:200]!r}. /docs lists them.")
+    # Starlette only knows the methods of the first route that has this path.
+    allowed = {
+        method.upper()
+        for template, methods in request.app.openapi()["paths"].items()
+        if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), path)
+        for method in methods
+    }
+    allow = ", ".join(sorted(allowed or {"GET"}))
+    raise WrongMethod(
+        "wrong_method", f"{path[:200]!r} takes {allow}, not {request.method}.", allow=allow
+    )

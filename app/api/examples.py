@@ -1,0 +1,56 @@
+"""An example for every route. They run in order against `motley serve --demo`."""
+
+import json
+import re
+from typing import Any
+
+PENGUIN = {
+    "island": "Dream",
+    "bill_length_mm": 40.6,
+    "bill_depth_mm": 18.6,
+    "flipper_length_mm": 183,
+    "body_mass_g": 3550,
+    "sex": "male",
+    "year": 2007,
+}
+_SIZES = [{"size": size, "price": 3 * size + size % 4} for size in range(12)]
+_TENSORS = [
+    {"name": name, "shape": [1], "datatype": "BYTES" if isinstance(v, str) else "FP64", "data": [v]}
+    for name, v in PENGUIN.items()
+]
+_BODIES: dict[str, dict[str, Any]] = {
+    "/train": {"target": "price", "name": "prices", "wait": 60, "rows": _SIZES},
+    "/tables/preview": {"rows": _SIZES[:3]},
+    "/predict": {"model_id": "penguins", "include": ["interval"], "rows": [PENGUIN]},
+    "diversity": {"rows": [PENGUIN | {"species": "Adelie"}]},
+    "invocations": {"dataframe_records": [PENGUIN]},
+    "infer": {"inputs": _TENSORS},
+}
+_IN_PATH = {
+    "model_id": "penguins",
+    "name": "penguins",
+    "version": "1",
+    "index": "0",
+    "alias": "prod",
+}
+
+
+def illustrate(method: str, path: str, operation: dict[str, Any]) -> None:
+    """Fill in the operation's examples, and add a curl command to its description."""
+    values = _IN_PATH | {"job_id": "job_0123"}
+    if (method, path) == ("DELETE", "/models/{model_id}"):
+        values["model_id"] = "mdl_0123"
+    for parameter in operation.get("parameters", ()):
+        if parameter["in"] == "path":
+            parameter["example"] = values[parameter["name"]]
+    flags = "" if method == "GET" else f" -X {method}"
+    if content := operation.get("requestBody", {}).get("content"):
+        body = _BODIES.get(path) or _BODIES.get(path.rpartition("/")[2])
+        kind = "application/json" if body else "application/octet-stream"
+        flags = f" -H 'Content-Type: {kind}'"
+        flags += f" -d '{json.dumps(body)}'" if body else " --data-binary @penguins.motley"
+        content[kind] |= {"example": body} if body else {}
+    flags += " -o penguins.motley" * path.endswith("/export")
+    url = re.sub(r"\{(\w+)\}", lambda name: values[name[1]], path)
+    command = f"```sh\ncurl localhost:8000{url}{flags}\n```"
+    operation["description"] = f"{operation.get('description', '')}\n\n{command}".strip()

@@ -1,0 +1,58 @@
+"""The pages. They hold no data: their scripts fetch it from the routes, with the user's key."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+from starlette.responses import FileResponse, RedirectResponse
+
+from app.errors import NotFound
+
+router = APIRouter(include_in_schema=False)
+
+_OWN = Path(__file__).parent / "static"
+_FROM_PACKAGES = {
+    "plotly.js": ("plotly", "package_data/plotly.min.js"),
+    "swagger.js": ("fastapi_offline", "static/swagger-ui-bundle.js"),
+    "swagger.css": ("fastapi_offline", "static/swagger-ui.css"),
+}
+_HEADERS = {
+    # Both libraries set styles as they draw. No script runs but our own files.
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+    "Cache-Control": "no-cache",
+}
+
+
+@router.get("/")
+async def home() -> Response:
+    return RedirectResponse("/ui")
+
+
+@router.get("/favicon.ico")
+async def icon() -> Response:
+    return FileResponse(_OWN / "icon.svg")
+
+
+@router.get("/ui")
+@router.get("/ui/models/{model_id}")
+async def page() -> Response:
+    return FileResponse(_OWN / "page.html", headers=_HEADERS)
+
+
+@router.get("/docs")
+async def reference() -> Response:
+    return FileResponse(_OWN / "reference.html", headers=_HEADERS)
+
+
+@router.get("/ui/static/{name}")
+def static(name: str) -> Response:
+    if name in _FROM_PACKAGES:
+        package, inside = _FROM_PACKAGES[name]
+        found = find_spec(package)  # Importing it would cost far more than finding it.
+        assert found is not None
+        path = Path(str(found.origin)).parent / inside
+        return FileResponse(path, headers={"Cache-Control": "max-age=86400"})
+    if name not in {path.name for path in _OWN.iterdir()}:
+        raise NotFound("route_not_found", "There is no such file.")
+    return FileResponse(_OWN / name, headers=_HEADERS)

@@ -1,0 +1,1 @@
+"""Other model servers' protocols, so that their clients work unchanged."""

@@ -1,0 +1,90 @@
+"""Training, and watching it."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from app.api.answers import JobAnswer, Listing
+from app.api.documentation import described
+from app.api.negotiation import MAX_WAIT_SECONDS, seconds_to_wait
+from app.api.options import Options, Paging, query_options, read_options
+from app.api.rendering import json_answer
+from app.api.service import service_of
+from app.api.uploads import SentTable, receive_table
+from app.jobs import TrainOptions, submit
+from app.storage import Job, Status
+from app.tables import Preview, ReadOptions, preview
+
+router = APIRouter(tags=["Training"])
+
+
+class Waiting(Options):
+    wait: float | None = Field(None, ge=0, le=MAX_WAIT_SECONDS)
+    """Seconds to wait for the job's end. The header `Prefer: wait=N` does the same."""
+
+
+class TrainRequest(Waiting, TrainOptions):
+    pass
+
+
+class JobFilter(Paging):
+    status: Status | None = None
+
+
+@router.post("/train", **described(JobAnswer, TrainRequest, table=True, statuses=(202, 200)))
+async def train(request: Request) -> Response:
+    """Check and store a table, and queue a job. With an `Idempotency-Key`, a repeat is that job."""
+    service, sent = service_of(request), await receive_table(request)
+    asked, key = read_options(TrainRequest, sent.options), request.headers.get("idempotency-key")
+    options = TrainOptions(
+        **{name: getattr(asked, name) for name in asked.model_fields_set - {"wait"}}
+    )
+
+    def accept(table: SentTable) -> Job:
+        return submit(
+            service.store, service.settings, table.read(options, service.limits), options, key
+        )
+
+    job = await service.compute(accept, sent)
+    del sent  # The wait may be long, and the table large.
+    if seconds := seconds_to_wait(request, asked.wait):
+        job = await service.wait_for_job(job.job_id, seconds, request)
+    if job.error:
+        raise job.error.exception(job_id=job.job_id)
+    return json_answer(
+        JobAnswer.of(job), 200 if job.finished else 202, Location=f"/jobs/{job.job_id}"
+    )
+
+
+@router.post("/tables/preview", **described(Preview, ReadOptions, table=True))
+async def preview_table(request: Request) -> Response:
+    """How training would read each column. Nothing is stored."""
+    service, sent = service_of(request), await receive_table(request)
+    options = read_options(ReadOptions, sent.options)
+    return json_answer(
+        await service.compute(lambda: preview(sent.read(options, service.limits), options))
+    )
+
+
+@router.get("/jobs", **described(Listing[JobAnswer], JobFilter))
+def list_jobs(request: Request) -> Response:
+    page = service_of(request).store.jobs.page(**dict(query_options(JobFilter, request)))
+    return json_answer(
+        {"items": list(map(JobAnswer.of, page.items)), "next_cursor": page.next_cursor}
+    )
+
+
+@router.get("/jobs/{job_id}", **described(JobAnswer, Waiting))
+async def get_job(job_id: str, request: Request) -> Response:
+    seconds = seconds_to_wait(request, query_options(Waiting, request).wait)
+    return json_answer(
+        JobAnswer.of(await service_of(request).wait_for_job(job_id, seconds, request))
+    )
+
+
+@router.post("/jobs/{job_id}/cancel", **described(JobAnswer))
+async def cancel_job(job_id: str, request: Request) -> Response:
+    """End a job, unless it has ended already."""
+    query_options(Options, request)
+    job = await run_in_threadpool(service_of(request).store.jobs.cancel, job_id)
+    return json_answer(JobAnswer.of(job))

@@ -1,0 +1,99 @@
+"""Stored models, their aliases and their files."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from app.api.answers import Listing
+from app.api.bodies import read_body
+from app.api.documentation import BYTES, described
+from app.api.options import Options, Paging, query_options
+from app.api.rendering import json_answer
+from app.api.service import service_of
+from app.api.uploads import content_type
+from app.errors import Unsupported
+from app.jobs.options import Name
+from app.storage import ModelDescription, ModelSummary
+
+router = APIRouter(tags=["Models"])
+
+FILE = "application/octet-stream"
+
+
+class ModelFilter(Paging):
+    name: Name | None = None
+    """Only the versions of this name."""
+
+
+class Importing(Options):
+    name: Name | None = None
+    """By default, the name that it was trained under."""
+
+
+@router.get("/models", **described(Listing[ModelSummary], ModelFilter))
+def list_models(request: Request) -> Response:
+    page = service_of(request).store.models.page(**dict(query_options(ModelFilter, request)))
+    return json_answer({"items": page.items, "next_cursor": page.next_cursor})
+
+
+@router.get("/models/{model_id}", **described(ModelDescription))
+def get_model(model_id: str, request: Request) -> Response:
+    """Wherever an id is taken, so is `name` (its newest version) or `name@alias`."""
+    query_options(Options, request)
+    return json_answer(service_of(request).store.models.describe(model_id))
+
+
+@router.delete("/models/{model_id}", **described(statuses=(204,)))
+async def delete_model(model_id: str, request: Request) -> Response:
+    """Takes the real id only. It is refused while an alias points at the model."""
+    service = service_of(request)
+    query_options(Options, request)
+    await run_in_threadpool(service.store.models.delete, model_id)
+    service.models.drop(model_id)
+    service.models.expire()
+    return Response(status_code=204)
+
+
+@router.put("/models/{model_id}/aliases/{alias}", **described(ModelDescription))
+def set_alias(model_id: str, alias: str, request: Request) -> Response:
+    """Point `name@alias` at this model, in one step from wherever it pointed before."""
+    service = service_of(request)
+    query_options(Options, request)
+    model = service.store.models.set_alias(model_id, alias)
+    service.models.expire()
+    return json_answer(model)
+
+
+@router.delete("/models/{model_id}/aliases/{alias}", **described(statuses=(204,)))
+def remove_alias(model_id: str, alias: str, request: Request) -> Response:
+    service = service_of(request)
+    query_options(Options, request)
+    service.store.models.remove_alias(model_id, alias)
+    service.models.expire()
+    return Response(status_code=204)
+
+
+@router.get("/models/{model_id}/export", **described(also=FILE))
+def export_model(model_id: str, request: Request) -> Response:
+    """The model with its reports, as one file."""
+    query_options(Options, request)
+    real_id, data = service_of(request).store.models.export(model_id)
+    headers = {"Content-Disposition": f'attachment; filename="{real_id}.motley"'}
+    return Response(data, headers=headers, media_type=FILE)
+
+
+@router.post(
+    "/models/import", **described(ModelDescription, Importing, body={FILE: BYTES}, statuses=(201,))
+)
+async def import_model(request: Request) -> Response:
+    """Store an exported file, under a new id."""
+    service, options = service_of(request), query_options(Importing, request)
+    if content_type(request)[0] not in (FILE, ""):
+        raise Unsupported(
+            "unsupported_media_type",
+            f"Send the exported file itself as the body, with the header 'Content-Type: {FILE}' "
+            "(with curl: --data-binary @model.motley).",
+        )
+    data = await read_body(request, service.limits)
+    model = await service.compute(service.store.models.add, data, options.name)
+    service.models.expire()
+    return json_answer(model, 201, Location=f"/models/{model.model_id}")

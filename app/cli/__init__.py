@@ -1,0 +1,5 @@
+"""The `motley` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+from app.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,14 @@
+"""The settings, or a message that names the variable that is wrong."""
+
+from pydantic import ValidationError
+
+from app.cli.failures import MISUSED, Failed
+from app.settings import Settings
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as failure:
+        faults = (f"MOTLEY_{str(one['loc'][0]).upper()}: {one['msg']}." for one in failure.errors())
+        raise Failed(" ".join(faults), MISUSED) from failure

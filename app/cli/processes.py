@@ -1,0 +1,42 @@
+"""The subcommands that work on this machine's settings and database."""
+
+import logging
+import signal
+import threading
+from pathlib import Path
+
+from app.api import server
+from app.api.logs import start_logging
+from app.api.service import Service
+from app.cli.configuration import read_settings
+from app.cli.demo import show_demo
+from app.cli.failures import say
+from app.jobs import Runner
+from app.storage import Store
+
+logger = logging.getLogger(__name__)
+
+
+def serve(host: str, port: int, *, worker: bool, no_auth: bool, demo: bool) -> None:
+    def on_start(service: Service, url: str) -> None:
+        if demo:
+            show_demo(service, url)
+
+    server.serve(read_settings(), host, port, worker=worker, no_auth=no_auth, on_start=on_start)
+
+
+def work() -> None:
+    settings, stop = read_settings(), threading.Event()
+    start_logging(settings)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with Store(settings) as store, Runner(store, settings):
+        logger.info("Waiting for jobs.")
+        stop.wait()
+
+
+def back_up(file: Path) -> None:
+    with Store(read_settings()) as store:
+        store.database.back_up(file)
+        n_models = store.models.count()
+    say(f"Copied the database, with {n_models} model(s), to {file}.")

@@ -47,13 +47,17 @@ def described(
 
 def _request(options: type[BaseModel] | None, table: bool, body: dict[str, Any]) -> dict[str, Any]:
     schema = options.model_json_schema(ref_template=_REFERENCE) if options else {}
-    fields, parameters = schema.get("properties", {}), []
+    fields, parameters = schema.get("properties", {}), list[dict[str, Any]]()
     for name, shape in shapes_of(options).items() if options else ():
         field = fields[name]
         plain = next(one for one in field.get("anyOf", [field]) if one.get("type") != "null")
         if field.get("default") is not None:
             plain = plain | {"default": field["default"]}
-        parameter = {"name": name, "in": "query", "description": field.get("description", "")}
+        parameter: dict[str, Any] = {
+            "name": name,
+            "in": "query",
+            "description": field.get("description", ""),
+        }
         if shape == "json":
             parameters.append(parameter | {"content": {JSON: {"schema": plain}}})
         else:

@@ -131,7 +131,8 @@ def _same(model: type[BaseModel], name: str, first: Any, second: Any) -> bool:
     """Whether two values mean the same, as `seed=1` in the query and `"seed": 1` do."""
     if first == second:
         return True
-    adapter: TypeAdapter[Any] = TypeAdapter(model.model_fields[name].annotation)
+    annotation: Any = model.model_fields[name].annotation
+    adapter = TypeAdapter(annotation)
     try:
         return bool(adapter.validate_python(first) == adapter.validate_python(second))
     except ValidationError:

@@ -81,8 +81,9 @@ def _fields(
         covered = trained.intervals(pooled, options.level)
         if covered is None:
             warnings = [*warnings, _no_interval(options.level)]
-        sets = covered is not None and classes
-        fields["interval"] = [loaded.labels[row].tolist() for row in covered] if sets else covered
+        fields["interval"] = covered
+        if classes and covered is not None:
+            fields["interval"] = [loaded.labels[row].tolist() for row in covered]
     if options.strict and warnings:
         raise Invalid(
             "strict_warning",

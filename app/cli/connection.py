@@ -59,7 +59,7 @@ async def connect(url: str | None, worker: bool) -> AsyncIterator[Api]:
         try:
             client = httpx.AsyncClient(
                 base_url=url if "://" in url else f"http://{url}",
-                headers={"Authorization": f"Bearer {key}".encode()} if key else None,
+                headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
                 timeout=httpx.Timeout(None, connect=10),
             )
         except httpx.InvalidURL as error:

@@ -70,7 +70,8 @@ class Dataset:
         """The row weights scaled to mean 1, or ones."""
         if self.weights is None:
             return np.ones(len(self))
-        return self.weights / self.weights.mean()
+        scaled: Floats = self.weights / float(self.weights.mean())
+        return scaled
 
     def take(self, rows: Ints) -> "Dataset":
         """A copy of some rows."""

@@ -123,7 +123,8 @@ class Ensemble(Predictor):
     def drawn(self, X: Matrix, seed: int) -> Ints:
         """`[row]`: the member that answers under the random pool."""
         running = self.weights.cumsum()
-        return np.searchsorted(running, lots(X, seed) * running[-1], side="right")
+        members: Ints = np.searchsorted(running, lots(X, seed) * running[-1], side="right")
+        return members
 
     def shapley(self, X: Matrix, output: Ints, layout: Layout) -> tuple[Floats, Floats] | None:
         if not self.pool.averages:

@@ -22,7 +22,7 @@ def choose_background(ensemble: Ensemble, data: Dataset, seed: int) -> Matrix:
     if is_exact(ensemble):
         return data.X[:0].copy()
     shares = data.row_weights() / len(data)
-    size = min(_BACKGROUND_ROWS, np.count_nonzero(shares))
+    size = min(_BACKGROUND_ROWS, int(np.count_nonzero(shares)))
     return data.X[np.random.default_rng(seed).choice(len(data), size, replace=False, p=shares)]
 
 
@@ -52,7 +52,7 @@ def _sampled(
     ensemble: Ensemble, background: Matrix, X: Matrix, output: Ints
 ) -> tuple[Floats, Floats]:
     """Walk from each background row to the row explained, one feature at a time, in a random order
-    and in its reverse. The orders are fixed, so a row's explanation does not depend on its batch."""
+    and in its reverse. The orders are fixed, so an explanation does not depend on its batch."""
     layout = ensemble.layout
     n_features = len(layout.features)
     turns = np.random.default_rng(0).random((len(background), n_features)).argsort().argsort()

@@ -35,4 +35,4 @@ def read_array(
     if finite and array.dtype.kind == "f":
         require(np.isfinite(array).all(), f"'{key}' holds numbers that are not finite")
     # Numba compiles a kernel again for arrays that are read-only or unaligned.
-    return np.require(array, requirements=["C", "A", "W"])
+    return np.asarray(np.require(array, requirements=["C", "A", "W"]))

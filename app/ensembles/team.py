@@ -46,7 +46,7 @@ class Team:
         """`[entry, output]`, for the entries of `np.nonzero(mask[row, member])`."""
         entry = (mask.cumsum() - 1).reshape(mask.shape)
         outputs = np.empty((np.count_nonzero(mask), self.n_outputs))
-        for member in np.flatnonzero(mask.any(axis=0)):
+        for member in np.flatnonzero(mask.any(axis=0)).tolist():
             rows = mask[:, member]
             outputs[entry[rows, member]] = self._ask(member, X[rows])
         return outputs
@@ -54,7 +54,7 @@ class Team:
     def mean(self, X: Matrix, weights: Floats, mask: Mask | None = None) -> Floats:
         """`[row, output]`: Σ weight · output, over the members in `mask[row, member]`."""
         total = np.zeros((len(X), self.n_outputs))
-        for member in np.flatnonzero(weights):
+        for member in np.flatnonzero(weights).tolist():
             rows = slice(None) if mask is None else mask[:, member]
             total[rows] += weights[member] * self._ask(member, X[rows])
         return total
@@ -64,7 +64,7 @@ class Team:
     ) -> tuple[Floats, Floats] | None:
         """Exact Shapley values of `mean`, if every member with weight has them."""
         base, contributions = np.zeros(len(X)), np.zeros((len(X), len(layout.features)))
-        for member in np.flatnonzero(weights):
+        for member in np.flatnonzero(weights).tolist():
             exact = None if self.one_hot else self.predictors[member].shapley(X, output, layout)
             if exact is None:
                 return None
@@ -72,7 +72,7 @@ class Team:
             contributions += weights[member] * exact[1]
         return base, contributions
 
-    def _ask(self, member: int | np.intp, X: Matrix) -> Floats:
+    def _ask(self, member: int, X: Matrix) -> Floats:
         if not len(X):
             return np.empty((0, self.n_outputs))
         outputs = self.predictors[member].predict(X)

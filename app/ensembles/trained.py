@@ -121,7 +121,7 @@ class Trained:
             return members.describe(index, depth)
         member, columns = members.predictors[index], None
         if isinstance(member, Subset):
-            member, columns = member.inner, member.columns
+            columns, member = member.columns, member.inner
         if not isinstance(member, Forest) or len(member) != 1:
             return None
         root = member.describe(0, depth)
@@ -168,8 +168,9 @@ class Trained:
             **fields,
         )
         indices = list(range(len(trained.ensemble.weights)))
-        for listed in (trained.members, *(report.members for report in trained.reports.values())):
-            require([member.index for member in listed] == indices, "its lists of members differ")
+        lists = [[member.index for member in one.members] for one in trained.reports.values()]
+        lists.append([member.index for member in trained.members])
+        require(all(listed == indices for listed in lists), "its lists of members differ")
         require(set(trained.pairs.indices) <= set(indices), "its pairs name unknown members")
         fitting = {loss.name for loss in losses_for(layout.n_classes)}
         require(trained.recipe.loss in trained.reports, "it has no report under its own loss")

@@ -10,7 +10,7 @@ import numpy as np
 from app.ensembles.data import Dataset
 from app.ensembles.diagnosis.conformal import Conformal
 from app.ensembles.diagnosis.decomposition import Subject, decompose
-from app.ensembles.diagnosis.evidence import Evidence, Weighing
+from app.ensembles.diagnosis.evidence import Evidence
 from app.ensembles.diagnosis.gathering import gather_evidence
 from app.ensembles.diagnosis.importance import permutation_importance
 from app.ensembles.diagnosis.pairs import compare_members
@@ -24,7 +24,7 @@ from app.ensembles.methods.base import Fitted, FittedMember, Run
 from app.ensembles.planning import held_out, resolve
 from app.ensembles.pools import POOLS
 from app.ensembles.recipe import Recipe, Stored
-from app.ensembles.report import Member, Variance
+from app.ensembles.report import Member, Report, Variance
 from app.ensembles.splits import Stream, derive_seed
 from app.ensembles.trained import Trained
 from app.ensembles.weightings.cross_fitted import choose_weights
@@ -78,17 +78,26 @@ def train(
     variance = estimate_variance(seen, rounds.refit, recipe.variance_refits, recipe.seed)
     if variance.refits < recipe.variance_refits:
         warnings = [*warnings, _few_refits(variance, recipe)]
-    return _reported(
-        ensemble,
-        recipe.model_copy(update=settled),
-        [served[index] for index in weighing.kept],
-        evidence,
-        weighing,
-        variance,
-        Deadline(started + _INSPECTING * limit),
-        data,
-        0 if stored else len(data if refits_on_all else seen),
-        list({(notice.code, notice.message): notice for notice in warnings}.values()),
+    recipe, members = recipe.model_copy(update=settled), [served[i] for i in weighing.kept]
+    loss, seed = LOSSES[str(recipe.loss)], derive_seed(recipe.seed, Stream.INSPECT)
+    subject = Subject.of(recipe, [member.name for member in members], variance)
+    reports, scores = decompose(evidence, weighing, subject, losses_for(data.layout.n_classes))
+    panels = [panel.only(weighing.kept, weighing.served) for panel in evidence.panels]
+    as_served = replace(evidence, panels=panels, remembered=None)
+    return Trained(
+        ensemble=ensemble,
+        recipe=recipe,
+        members=_described(members, ensemble, reports[loss.name]),
+        reports=reports,
+        pairs=compare_members(evidence, weighing, seed),
+        importance=permutation_importance(
+            as_served, loss, seed, Deadline(started + _INSPECTING * limit)
+        ),
+        conformal=Conformal.of(scores[:0] if evidence.estimate == "training" else scores),
+        background=choose_background(ensemble, data, seed),
+        n_rows=len(data),
+        n_rows_fitted=0 if stored else len(data if refits_on_all else seen),
+        warnings=list(dict.fromkeys(warnings)),
     )
 
 
@@ -141,45 +150,15 @@ def _few_refits(variance: Variance, recipe: Recipe) -> Notice:
     )
 
 
-def _reported(
-    ensemble: Ensemble,
-    recipe: Recipe,
-    members: Sequence[FittedMember],
-    evidence: Evidence,
-    weighing: Weighing,
-    variance: Variance,
-    deadline: Deadline,
-    data: Dataset,
-    n_rows_fitted: int,
-    warnings: list[Notice],
-) -> Trained:
-    loss, seed = LOSSES[str(recipe.loss)], derive_seed(recipe.seed, Stream.INSPECT)
-    subject = Subject.of(recipe, [member.name for member in members], variance)
-    reports, scores = decompose(evidence, weighing, subject, losses_for(data.layout.n_classes))
-    pairs = compare_members(evidence, weighing, seed)
-    panels = [panel.only(weighing.kept, weighing.served) for panel in evidence.panels]
-    return Trained(
-        ensemble=ensemble,
-        recipe=recipe,
-        members=[
-            Member(
-                index=figures.index,
-                name=member.name,
-                weight=float(ensemble.weights[figures.index]),
-                risk=figures.risk,
-                learner=member.learner,
-                params=member.params,
-            )
-            for member, figures in zip(members, reports[loss.name].members, strict=True)
-        ],
-        reports=reports,
-        pairs=pairs,
-        importance=permutation_importance(
-            replace(evidence, panels=panels, remembered=None), loss, seed, deadline
-        ),
-        conformal=Conformal.of(scores[:0] if evidence.estimate == "training" else scores),
-        background=choose_background(ensemble, data, seed),
-        n_rows=len(data),
-        n_rows_fitted=n_rows_fitted,
-        warnings=warnings,
-    )
+def _described(members: Sequence[FittedMember], ensemble: Ensemble, report: Report) -> list[Member]:
+    return [
+        Member(
+            index=figures.index,
+            name=member.name,
+            weight=float(ensemble.weights[figures.index]),
+            risk=figures.risk,
+            learner=member.learner,
+            params=member.params,
+        )
+        for member, figures in zip(members, report.members, strict=True)
+    ]

@@ -40,3 +40,7 @@ def _use(trained: Trained, data: Dataset) -> None:
         served.ensemble.outputs(X)
         served.ensemble.diversity(X)
     served.explain(data.X[:1], pooled[:1])
+
+
+if __name__ == "__main__":
+    warm_up()

@@ -75,7 +75,7 @@ def checksum(document: str, tensors: Tensors) -> str:
     for name, tensor in sorted(tensors.items()):
         shape = ",".join(map(str, tensor.shape))
         sha256.update(f"\n{name} {tensor.dtype.name} {shape}\n".encode())
-        sha256.update(tensor)
+        sha256.update(tensor.data)
     return sha256.hexdigest()
 
 

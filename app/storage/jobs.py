@@ -105,7 +105,7 @@ class Jobs:
         """The job once it has ended, or as it stands after `seconds`."""
         deadline = time.monotonic() + seconds
         news = threading.Event()
-        with self.listening(lambda changed: changed == job_id and news.set()):
+        with self.listening(lambda changed: news.set() if changed == job_id else None):
             while not (job := self.get(job_id)).finished and time.monotonic() < deadline:
                 news.wait(min(POLL_SECONDS, deadline - time.monotonic()))
                 news.clear()

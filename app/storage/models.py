@@ -189,7 +189,7 @@ def _describe(connection: sa.Connection, model_id: str) -> ModelDescription:
     rows = connection.execute(_SUMMARY.where(models.c.model_id == model_id)).mappings().all()
     (summary,) = _with_aliases(connection, rows)
     team = connection.execute(
-        sa.select(members.c.member_index.label("index"), members.c["name", "weight", "risk"])
+        sa.select(members.c.member_index.label("index"), *members.c["name", "weight", "risk"])
         .where(members.c.model_id == model_id)
         .order_by(members.c.member_index)
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
 
@@ -20,7 +20,7 @@ class Page(Generic[T]):
 
 
 def page_of(
-    connection: sa.Connection, query: sa.Select, limit: int, cursor: str | None
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], limit: int, cursor: str | None
 ) -> tuple[Sequence[sa.RowMapping], str | None]:
     """Up to `limit` rows of a query that selects `serial`, and the cursor for those after them."""
     serial = query.selected_columns.serial

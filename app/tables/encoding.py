@@ -110,14 +110,15 @@ def match_columns(reader: Reader, schema: Schema) -> dict[str, Column]:
     )
     rivals = Names(sorted(known))
     found: dict[str, Column] = {}
-    for name in (*wanted, schema.target, schema.weight_column, schema.group_column):
+    special = (schema.target, schema.weight_column, schema.group_column)
+    for name in (*wanted, *(name for name in special if name is not None)):
         # A loosely spelled column belongs to this name only if it fits no other as well.
         fitting = [
             index
-            for index in (names_sent.matches(name) if name is not None else ())
+            for index in names_sent.matches(name)
             if [rivals.names[i] for i in rivals.matches(names_sent.names[index])] == [name]
         ]
-        if name is not None and fitting:
+        if fitting:
             found[name] = table.columns[names_sent.only(name, fitting)]
     if missing := [name for name in wanted if name not in found]:
         raise Invalid(

@@ -33,7 +33,9 @@ class SeriesColumn(Column):
         if isinstance(kind, pl.Datetime):
             return series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         if kind == pl.Binary:
-            return pl.Series([cell and cell.decode(errors="replace") for cell in series], dtype=str)
+            return pl.Series(
+                [cell and cell.decode(errors="replace") for cell in series], dtype=pl.String
+            )
         if kind.is_numeric() or kind in (pl.Boolean, pl.Date):
             return series
         return series.cast(pl.String)
@@ -84,7 +86,8 @@ class SeriesColumn(Column):
             series = _parse_times(series)
         if series.dtype not in (pl.Date, pl.Datetime):
             return None
-        return series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+        seconds: Floats = series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+        return seconds
 
 
 def _cells(series: pl.Series) -> list[Cell]:

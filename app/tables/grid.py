@@ -16,7 +16,7 @@ LOOKAHEAD = 100
 """The rows among which the header is looked for."""
 
 _TOTAL = re.compile(
-    r"\W*((grand|sub) ?)?(totals?|totale?|totaal|sum|summe|suma|somme|gesamt\w*|итого|合计|合計)\W*",
+    r"\W*((grand|sub) ?)?(total[se]?|totaal|sum|summe|suma|somme|gesamt\w*|итого|合计|合計)\W*",
     re.IGNORECASE,
 )
 

@@ -42,11 +42,11 @@ def infer(reader: Reader, column: Column, told: ColumnType | None = None) -> Typ
     if plain := reader.plain_numbers(column):
         return Typed("numeric", plain)
 
-    probe = list(Counter(reader.probe(column)).items())
+    probed = Counter(reader.probe(column))
 
     def worth_trying(read: Callable[[Cell], Readings]) -> bool:
-        fitting = sum(count for cell, count in probe if not np.isnan(read(cell)[:2]).all())
-        return fitting >= _SOME * sum(count for _, count in probe)
+        fitting = sum(count for cell, count in probed.items() if not np.isnan(read(cell)[:2]).all())
+        return fitting >= _SOME * probed.total()
 
     if worth_trying(read_number):
         survey = reader.survey(column, read_number)

@@ -53,11 +53,11 @@ def read_number(cell: Cell) -> Readings:
     if (sign and inner) or (before and after):
         return UNREAD
 
-    def value(spelling: re.Pattern[str], plain: dict[int, int | None]) -> float:
+    def read(spelling: re.Pattern[str], plain: dict[int, int | None]) -> float:
         fits = spelling.fullmatch(digits)
         return float(sign + inner + digits.translate(plain) + exponent) if fits else math.nan
 
     # Nobody groups the thousands of a number that has an exponent.
-    point = math.nan if exponent and "," in digits else value(_WITH_POINT, _AS_POINT)
-    comma = math.nan if exponent and "." in digits else value(_WITH_COMMA, _AS_COMMA)
+    point = math.nan if exponent and "," in digits else read(_WITH_POINT, _AS_POINT)
+    comma = math.nan if exponent and "." in digits else read(_WITH_COMMA, _AS_COMMA)
     return Readings(point, comma, before or after.strip())

@@ -124,7 +124,7 @@ class Reader:
 
     def settle_numbers(self, survey: Survey, known: Spelling | None = None) -> Values:
         column, unit = survey.column, (known.unit or "") if known else survey.unit
-        mark = self.options.decimal or self._decimal_mark(survey, known and known.decimal)
+        mark = self.options.decimal or self._decimal_mark(survey, known.decimal if known else None)
         advice = (
             "Correct it, or list it in `missing_values`. If the decimal mark is another, set "
             "`decimal`; a unit must be that of the other rows and of training."
@@ -154,8 +154,8 @@ class Reader:
             found, trained = survey.shown_convention(), order_of(date_format)
             order = trained if found is None else DATE_ORDERS[found]
             if survey.doubtful().any() and (order is None or trained not in (None, order)):
-                raise _doubt(survey, "date", "day first or month first", trained, "`date_format` to "
-                    "day_first or month_first, or to a pattern such as %d/%m/%Y")  # fmt: skip
+                fix = "`date_format` to day_first or month_first, or to a pattern such as %d/%m/%Y"
+                raise _doubt(survey, "date", "with the day first or the month first", trained, fix)
         advice = (
             "Correct it, or list it in `missing_values`, or set `date_format`: to a pattern such "
             "as %d/%m/%Y, or for serial numbers to excel, unix or unix_ms."

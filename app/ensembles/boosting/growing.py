@@ -71,7 +71,7 @@ class Workspace(NamedTuple):
             np.arange(n_columns, dtype=np.uint32),
             np.empty(257, dtype=np.uint32),
             np.empty(256),
-            np.random.SeedSequence(seed).generate_state(1, np.uint64),
+            np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64),
         )
 
 

@@ -65,8 +65,15 @@ class Rounds:
                 hessians = weights * output * (1 - output)
             chances = _chances(gradients, subsample)
             n_nodes = growing.grow(
-                self._codes, bins.missing, bins.categorical, gradients, hessians, chances, limits, work
-            )  # fmt: skip
+                self._codes,
+                bins.missing,
+                bins.categorical,
+                gradients,
+                hessians,
+                chances,
+                limits,
+                work,
+            )
             nodes, sums = work.nodes[:n_nodes], work.sums[:n_nodes]
             steps = -sums[:, growing.GRADIENT] / (sums[:, growing.HESSIAN] + limits.l2 + 1e-12)
             if self._layout.n_classes:
@@ -107,7 +114,8 @@ class Rounds:
         if not self._layout.n_classes:
             return self._scores
         if len(self._scores) == 1:
-            return 0.5 + 0.5 * np.tanh(0.5 * self._scores)
+            shares: Matrix = 0.5 + 0.5 * np.tanh(0.5 * self._scores)
+            return shares
         odds: Matrix = np.exp(np.maximum(self._scores - self._scores.max(axis=0), -25))
         odds /= odds.sum(axis=0)
         return odds

@@ -72,9 +72,9 @@ def _collapsed(report: Report, context: Context) -> Finding | None:
         return None
     return Finding(
         code="weights_collapsed",
-        message=f"{heaviest.name!r} holds {heaviest.weight:.0%} of the weight, so this is one model "
-        "and has almost no diversity. A smaller beta, or stacking, shares the weight where that "
-        "helps.",
+        message=f"{heaviest.name!r} holds {heaviest.weight:.0%} of the weight, so this is one "
+        "model and has almost no diversity. A smaller beta, or stacking, shares the weight where "
+        "that helps.",
     )
 
 

@@ -84,7 +84,7 @@ def take_tallies(
 
     n_rows = len(evidence.data)
     totals = [
-        Tally(*np.empty((4, n_rows)), sums=_no_sums(stages), curve=np.zeros((2, len(sizes))))
+        Tally(*[*np.empty((4, n_rows)), _no_sums(stages), np.zeros((2, len(sizes)))])
         for _ in losses
     ]
     n_judges, scores = np.empty(n_rows, np.int64), np.empty(n_rows)
@@ -140,7 +140,8 @@ class _Block:
     @cached_property
     def _stage(self) -> Ints:
         places = self.fold.take(self.votes.row) * self.stages.shape[1] + self.votes.member
-        return self.stages.take(places)
+        stages: Ints = self.stages.take(places)
+        return stages
 
     @cached_property
     def _served(self) -> Floats:
@@ -160,7 +161,8 @@ class _Block:
             return self._served
         lots = np.arange(len(self.y)) + np.random.default_rng(seed).random(len(self.y))
         drawn = np.searchsorted(self.votes.weight.cumsum(), lots)
-        return self.votes.outputs[drawn.clip(self.votes.starts[:-1], self.votes.starts[1:] - 1)]
+        entries: Ints = drawn.clip(self.votes.starts[:-1], self.votes.starts[1:] - 1)
+        return self.votes.outputs[entries]
 
     def tally(self, loss: Loss, with_curve: bool) -> Tally:
         votes = self.votes

@@ -91,7 +91,8 @@ class MlpLearner(FewLevelsLearner):
         judges = inputs[held], y[held], (weights[held] / weights[held].sum()).astype(np.float32)
         penalty = self.alpha * n_batches / len(fitted)
 
-        best, patience = trainee.parameters.copy(), Patience(self.n_iter_no_change, self.tol)
+        best: Matrix = trainee.parameters.copy()
+        patience = Patience(self.n_iter_no_change, self.tol)
         for _ in range(self.max_iter):
             loss = 0.0
             for batch in np.array_split(rng.permutation(fitted), n_batches):

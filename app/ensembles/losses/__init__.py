@@ -6,6 +6,8 @@ from app.ensembles.losses.quadratic import Brier, Squared
 from app.ensembles.losses.zero_one import ZeroOne
 from app.errors import Invalid
 
+__all__ = ["LOSSES", "Loss", "find_loss", "losses_for"]
+
 LOSSES: dict[str, Loss] = {loss.name: loss for loss in (Squared(), Brier(), Log(), ZeroOne())}
 
 

@@ -53,7 +53,8 @@ class Loss(ABC):
 
         residuals = outputs - as_outputs(y, outputs.shape[2])[:, None, :]
         residuals *= np.sqrt(row_weights)[:, None, None]
-        root = np.linalg.qr(residuals.transpose(0, 2, 1).reshape(-1, outputs.shape[1]), mode="r")
+        by_member = residuals.transpose(0, 2, 1).reshape(-1, outputs.shape[1])
+        root = np.asarray(np.linalg.qr(by_member, mode="r"))
         root /= np.linalg.norm(root, axis=0).min() or np.linalg.norm(root) or 1.0
         system = np.vstack([root, np.ones(root.shape[1])])
         weights: Floats = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(system.T))[0]

@@ -21,14 +21,11 @@ class Log(Loss):
         return -np.log(_of_truth(outputs, y))
 
     def spread(self, votes: Votes, centre: Floats, y: Labels, pool: Pool) -> Floats:
-        terms: Floats
         if pool.averages:
             pooled = centre.ravel().take(votes.row * centre.shape[1] + y)
-            terms = np.log(pooled / _of_truth(votes.outputs, y))
-        else:
-            pooled = centre[votes.row]
-            terms = (pooled * np.log(pooled / votes.outputs)).sum(axis=1)
-        return terms
+            return np.asarray(np.log(pooled / _of_truth(votes.outputs, y)))
+        pooled = centre[votes.row]
+        return np.asarray((pooled * np.log(pooled / votes.outputs)).sum(axis=1))
 
     def stack(self, outputs: Floats, y: Labels, row_weights: Floats) -> Floats:
         """Minimises risk(w) + Σ w over w ≥ 0. At that minimum Σ w = 1, so bounds are enough."""

@@ -48,7 +48,8 @@ class OneLearner(Method):
 
 def plan(recipe: "Recipe", layout: Layout) -> tuple[Learner, int]:
     """A resolved recipe's learner, and how many members it asks for."""
-    assert recipe.learner and recipe.n_members
+    assert recipe.learner
+    assert recipe.n_members
     return make_learner(recipe.learner, recipe.params or {}, layout), recipe.n_members
 
 

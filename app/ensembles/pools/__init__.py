@@ -4,6 +4,8 @@ from app.ensembles.pools.base import Pool
 from app.ensembles.pools.means import Geometric, Mean, Random, Vote
 from app.ensembles.pools.median import Median
 
+__all__ = ["MEAN", "POOLS", "Pool"]
+
 MEAN = Mean()
 
 POOLS: dict[str, Pool] = {

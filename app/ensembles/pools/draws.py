@@ -13,4 +13,5 @@ def lots(X: Matrix, seed: int) -> Floats:
     canonical = np.where(np.isnan(X), np.float32(np.nan), X + np.float32(0)).astype("<f4")
     key = (seed % 2**64).to_bytes(8, "little")
     digests = b"".join(blake2b(row.tobytes(), digest_size=4, key=key).digest() for row in canonical)
-    return np.frombuffer(digests, "<u4") / 2.0**32
+    drawn: Floats = np.frombuffer(digests, "<u4") / 2.0**32
+    return drawn

@@ -49,7 +49,7 @@ class Knn(Predictor):
 
     @property
     def cost(self) -> float:
-        return 0.02 * self.n_neighbors**1.5 + len(self.X) * (6e-4 + 1e-4 * self.X.shape[1])
+        return float(0.02 * self.n_neighbors**1.5 + len(self.X) * (6e-4 + 1e-4 * self.X.shape[1]))
 
     def predict(self, X: Matrix) -> Floats:
         outputs = np.empty((len(X), self.n_outputs))

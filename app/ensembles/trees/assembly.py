@@ -28,7 +28,11 @@ def assemble(
     """`records` are one tree's nodes, depth first."""
     n_splits, n_leaves = len(records) // 2, len(records) // 2 + 1
     column, order = np.empty(len(records), np.int32), np.empty(len(records), np.uint32)
-    splits = tuple(np.empty(n_splits, dtype) for dtype in (np.float32, np.bool_, np.int32))
+    splits = (
+        np.empty(n_splits, np.float32),
+        np.empty(n_splits, np.bool_),
+        np.empty(n_splits, np.int32),
+    )
     in_order, leaves = np.empty_like(listed), np.empty(n_leaves + 1, np.uint32)
     level = np.zeros(n_leaves + 1, np.int64)
     n_listed = _arrange(records, listed, level, order, column, splits, in_order, leaves)

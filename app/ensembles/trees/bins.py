@@ -41,7 +41,7 @@ def bin_columns(X: Matrix, layout: Layout) -> Bins:
         bin_of = _categories(counts, layout.n_outputs) if n_categories else _numbers(counts)
         rank[column, present] = bin_of[place]
         distinct, bin_of = distinct[bin_of > 0], bin_of[bin_of > 0]
-        missing = np.float32([np.nan])
+        missing = np.full(1, np.nan, np.float32)
         lows.append(np.append(missing, distinct[np.diff(bin_of, prepend=0) != 0]))
         highs.append(np.append(missing, distinct[np.diff(bin_of, append=0) != 0]))
     first = starts(np.array([len(low) for low in lows]))
@@ -58,4 +58,4 @@ def _numbers(counts: Ints) -> Ints:
 def _categories(counts: Ints, n_outputs: int) -> Ints:
     kept = np.zeros(len(counts), dtype=np.bool_)
     kept[np.argsort(-counts, kind="stable")[: min(MOST_BINS, MOST_CELLS // n_outputs)]] = True
-    return np.cumsum(kept) * kept
+    return np.where(kept, np.cumsum(kept, dtype=np.int64), 0)

@@ -51,7 +51,7 @@ class Booster(Predictor):
             return scores
         if self.link == "logistic":
             scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 

@@ -204,7 +204,7 @@ def _best_cut(order: Any, only: int, least: int, node: Totals, s: Scratch) -> tu
 @piece
 def _try_column(
     bins: Bins, column: int, window: Any, rows: Any, side: int, node: Totals, rules: Rules, s: Any
-) -> tuple[Split, tuple[int, int, int]]:
+) -> tuple[Split, Any]:
     """The column's best split, with the ranks outside `window` taken as its ends.
 
     Also returns the window around that cut, and the log of the width of this search's slots.

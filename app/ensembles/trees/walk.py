@@ -159,7 +159,7 @@ def _descend(
                 at[lane], moves = _look_up(wide, u64(reached.bound - SIGN), key), True
             moving[kept] = lane
             kept += u64(moves)
-        n_lanes = np.int64(kept)
+        n_lanes = np.int64(kept)  # type: ignore[assignment]
 
 
 @kernel

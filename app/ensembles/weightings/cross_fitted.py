@@ -79,4 +79,5 @@ def _normalised(weights: Floats) -> Floats:
         )
     weights = weights / weights.max()
     weights[weights < _NEGLIGIBLE] = 0
-    return weights / float(weights.sum())
+    shares: Floats = weights / float(weights.sum())
+    return shares

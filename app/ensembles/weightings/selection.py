@@ -50,7 +50,7 @@ def _growing_teams(
         pick = int(np.argmin(risks))
         team, total = np.append(team, free[pick]), total + parts[free[pick]]
         free = np.delete(free, pick)
-        yield risks[pick], team, weights[team]
+        yield float(risks[pick]), team, weights[team]
 
 
 def _resolved_teams(

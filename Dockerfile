@@ -1,0 +1,23 @@
+FROM python:3.13-slim
+
+ENV PYTHONUNBUFFERED=1 \
+    MOTLEY_DATA_DIR=/data \
+    NUMBA_CACHE_DIR=/var/cache/motley
+
+COPY pyproject.toml constraints.txt README.md /src/
+COPY app /src/app
+RUN pip install --no-cache-dir -c /src/constraints.txt '/src[postgres,dask]' \
+    && rm -r /src \
+    && useradd --uid 10001 --create-home motley \
+    && install -d -o motley /data /var/cache/motley
+
+USER 10001
+WORKDIR /home/motley
+# Compiled for this processor. On another kind they are compiled again, once, into the same folder.
+RUN python -m app.ensembles.warmup
+
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
+    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/ready')"]
+CMD ["motley", "serve", "--host", "0.0.0.0"]

@@ -107,7 +107,7 @@ def _losses(scores: Matrix, y: Labels) -> tuple[Matrix, Matrix]:
     """Each row's log loss or half squared error, and its gradient `[row, output]`."""
     if scores.shape[1] == 1:
         errors = scores - y[:, None]
-        return np.square(errors[:, 0]) / np.float32(2), errors
+        return (errors[:, 0] ** 2 / 2).astype(np.float32), errors
     by_class = np.ascontiguousarray(scores.T)  # NumPy is slow to reduce a short last axis
     by_class -= by_class.max(axis=0)
     truth = y, np.arange(len(y))

@@ -212,6 +212,7 @@ def _try_column(
     slot, order, first = s.slot[side, : len(rows)], s.order[side], bins.first[column]
     categorical, n_slots = bins.categorical[column], bins.first[column + 1] - first
     low, high = _gather(bins.rank[column], rows, slot)
+    ranks_are_slots = high < WORD
     low, high, shift, drawn = max(low, window[0]), min(high, window[1]), 0, np.nan
     if categorical or high < low:
         n_slots = high + 1
@@ -220,7 +221,7 @@ def _try_column(
         drawn, n_slots, tops = least + _uniform(s.state) * (greatest - least), 3, bins.high[first:]
         for i in range(len(slot)):
             slot[i] = (slot[i] != 0) + (tops[slot[i]] > drawn)
-    elif high < WORD:
+    elif ranks_are_slots:
         n_slots = high + 1
     else:
         wanted = WORD if len(rows) < 128 else 256 if len(rows) < 4096 else MOST_SLOTS

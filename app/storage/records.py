@@ -64,6 +64,8 @@ class Job(BaseModel):
 class FeatureSummary(BaseModel):
     name: str
     type: str
+    examples: list[str]
+    """Its median, or its commonest categories."""
 
 
 class MemberSummary(BaseModel):

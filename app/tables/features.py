@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import Notice, TooLarge
-from app.tables.cells import shown
-from app.tables.dates import PARTS
+from app.tables.cells import canonical, shown
+from app.tables.dates import PARTS, written
 from app.tables.inference import infer, learn_categories
 from app.tables.names import is_unnamed
 from app.tables.options import ColumnType
-from app.tables.reader import Reader
+from app.tables.reader import Reader, Values
 from app.tables.schema import Encoding, Feature
 from app.tables.table import Column, Floats, Ints, Matrix
 
@@ -21,6 +21,7 @@ MAX_CATEGORIES = 2**24 - 1
 _NEARLY_UNIQUE, _FEWEST_IDS = 0.9, 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^(index|rowid|rownames?)$)|[a-z]I[dD]$")
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|at|on)$|^date)|[a-z]Date")
+_EXAMPLES = 20
 _SERIAL_DAYS = 20_000, 60_000
 
 
@@ -75,21 +76,43 @@ def learn_feature(
             reader.notices.append(_serial_dates(name))
 
     if read is None:
-        feature = Feature(
-            name=name, type=kind, encodings=[Encoding(part="category", categories=categories)]
-        )
-        return Learned(feature, [values.astype(np.float32)])
-    encodings = [Encoding(part="value", offset=_offset(values, always=kind == "datetime"))]
-    columns = [encode_values(values, encodings[0])]
+        return _categorical(name, categories, values)
+    return _ordered(name, kind, Values(values, read.spelling))
+
+
+def _categorical(name: str, categories: list[str], codes: Floats) -> Learned:
+    counts = np.bincount(_sample(codes).astype(np.int64))
+    commonest = np.argsort(-counts, kind="stable")[:_EXAMPLES]
+    feature = Feature(
+        name=name,
+        type="categorical",
+        examples=[categories[code] for code in commonest],
+        encodings=[Encoding(part="category", categories=categories)],
+    )
+    return Learned(feature, [codes.astype(np.float32)])
+
+
+def _ordered(name: str, kind: ColumnType, read: Values) -> Learned:
+    sample = _sample(read.values)
+    low, median, high = sample[np.array([1, 5, 9]) * len(sample) // 10].tolist()
+    # Values that are large beside their spread lose their differences in float32.
+    shifted = kind == "datetime" or abs(median) > max(4 * (high - low), 4096)
+    encodings = [Encoding(part="value", offset=median if shifted else 0.0)]
+    columns = [encode_values(read.values, encodings[0])]
     for part in PARTS if kind == "datetime" else ():
         encoding = Encoding.model_validate({"part": part})
-        encoded = encode_values(values, encoding)
+        encoded = encode_values(read.values, encoding)
         if np.fmin.reduce(encoded) < np.fmax.reduce(encoded):
             encodings.append(encoding)
             columns.append(encoded)
-    return Learned(
-        Feature(name=name, type=kind, spelling=read.spelling, encodings=encodings), columns
+    if kind == "datetime":
+        example = written(median).removesuffix("T00:00:00")
+    else:
+        example = canonical(median).replace(".", read.spelling.decimal or ".")
+    feature = Feature(
+        name=name, type=kind, spelling=read.spelling, examples=[example], encodings=encodings
     )
+    return Learned(feature, columns)
 
 
 def encode_values(values: Floats, encoding: Encoding) -> Matrix:
@@ -101,14 +124,12 @@ def encode_values(values: Floats, encoding: Encoding) -> Matrix:
     return values.astype(np.float32)
 
 
-def _offset(values: Floats, always: bool) -> float:
-    """The median, where the values are large beside their spread."""
-    sample = values[:: len(values) // 1000 + 1]
-    sample = np.sort(
-        sample[~np.isnan(sample)] if not np.isnan(sample).all() else values[~np.isnan(values)]
-    )
-    low, median, high = sample[np.array([1, 5, 9]) * len(sample) // 10].tolist()
-    return float(median) if always or abs(median) > max(4 * (high - low), 4096) else 0.0
+def _sample(values: Floats) -> Floats:
+    """Up to about a thousand of the values that are not missing, in order."""
+    for rows in (values[:: len(values) // 1000 + 1], values):
+        if len(present := rows[~np.isnan(rows)]):
+            break
+    return np.sort(present)
 
 
 def _are_unique_integers(values: Floats) -> bool:

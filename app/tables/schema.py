@@ -61,6 +61,8 @@ class Feature(_Stored):
     name: str
     type: ColumnType
     spelling: Spelling = Spelling()
+    examples: list[str] = Field(default_factory=list)
+    """Its median, or its commonest categories, written so that they can be sent back."""
     encodings: list[Encoding] = Field(min_length=1)
     """A date has several. So has a column that the stored models in a blend encode differently."""
 

@@ -37,7 +37,10 @@ def insert_model(
             size_bytes=size_bytes,
             format_version=FORMAT_VERSION,
             classes=schema.classes,
-            features=[feature.model_dump(include={"name", "type", "examples"}) for feature in schema.features],
+            features=[
+                feature.model_dump(include={"name", "type", "examples"})
+                for feature in schema.features
+            ],
             options=model.options,
             warnings=[asdict(warning) for warning in model.warnings],
             libraries=model.libraries,

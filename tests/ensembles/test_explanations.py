@@ -15,36 +15,54 @@ def worth(node, row, known, output, feature_of):
     """The tree's answer when only the features in `known` are, and the rest is averaged out."""
     if node.column is None:
         return node.value[output]
-    left, right = (worth(child, row, known, output, feature_of) for child in (node.left, node.right))
+    left, right = (
+        worth(child, row, known, output, feature_of) for child in (node.left, node.right)
+    )
     if feature_of[node.column] not in known:
         return (node.left.n_rows * left + node.right.n_rows * right) / node.n_rows
     value = row[node.column]
     if np.isnan(value):
         return left if node.missing_left else right
-    return left if (value in node.categories if node.threshold is None else value <= node.threshold) else right
+    return (
+        left
+        if (value in node.categories if node.threshold is None else value <= node.threshold)
+        else right
+    )
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 @pytest.mark.parametrize("feature_of", [(0, 1, 2, 3), (0, 0, 1, 2)])
 def test_tree_explanations_match_brute_force(n_classes, feature_of):
     data, n = mixed(200, n_classes), max(feature_of) + 1
-    data = replace(data, layout=replace(data.layout, feature_of=feature_of, features=tuple("abcd"[:n])))
+    data = replace(
+        data, layout=replace(data.layout, feature_of=feature_of, features=tuple("abcd"[:n]))
+    )
     trained = fit(data, method="disjoint_folds", n_members=2, params={"max_depth": 5})
     X, roots = mixed(12, n_classes, seed=1).X, [trained.tree(index, 9) for index in range(2)]
     pooled = trained.ensemble.predict(X)
-    for row, output, found in zip(X, pooled.argmax(axis=1), trained.explain(X, pooled)[1], strict=True):
+    for row, output, found in zip(
+        X, pooled.argmax(axis=1), trained.explain(X, pooled)[1], strict=True
+    ):
         expected = np.zeros(n)
         for feature in range(n):
             others = set(range(n)) - {feature}
             for known in (set(some) for size in range(n) for some in combinations(others, size)):
-                gains = [worth(r, row, known | {feature}, output, feature_of) - worth(r, row, known, output, feature_of) for r in roots]
+                gains = [
+                    worth(r, row, known | {feature}, output, feature_of)
+                    - worth(r, row, known, output, feature_of)
+                    for r in roots
+                ]
                 expected[feature] += np.mean(gains) / (n * math.comb(n - 1, len(known)))
         assert found == pytest.approx((1 - trained.ensemble.smoothing) * expected, abs=1e-9)
 
 
 def test_sampled_explanations_of_a_line_are_its_terms():
     X = np.random.default_rng(0).normal(size=(200, 3))
-    trained = fit(dataset(X, X @ [2, -1, 0]), method="blend", members=[{"learner": "linear", "params": {"alpha": 0}}])
+    trained = fit(
+        dataset(X, X @ [2, -1, 0]),
+        method="blend",
+        members=[{"learner": "linear", "params": {"alpha": 0}}],
+    )
     rows = X[:5].astype(np.float32)
     found = trained.explain(rows, trained.ensemble.predict(rows))[1]
     assert found == pytest.approx((rows - trained.background.mean(axis=0)) * [2, -1, 0], abs=1e-4)
@@ -66,7 +84,13 @@ def test_the_conformal_bound_is_the_hand_worked_rank():
 
 
 @pytest.mark.parametrize("n_classes", [0, 4])
-@pytest.mark.parametrize("options", [{"n_members": 60}, {"method": "blend", "members": [{"learner": "linear"}, {"learner": "knn"}]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_members": 60},
+        {"method": "blend", "members": [{"learner": "linear"}, {"learner": "knn"}]},
+    ],
+)
 def test_intervals_and_sets_cover_as_often_as_they_say(n_classes, options):
     trained, fresh = fit(mixed(2500, n_classes), **options), mixed(4000, n_classes, seed=1)
     cover = trained.intervals(trained.ensemble.predict(fresh.X), 0.9)

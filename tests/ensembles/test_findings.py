@@ -7,7 +7,11 @@ from tests.support.generated import dataset, fit, friedman
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 3))
-NOISE, LINE, CURVE = dataset(X, RANDOM.normal(size=400)), dataset(X, X @ [1, 2, 3] + RANDOM.normal(size=400)), friedman(400)
+NOISE, LINE, CURVE = (
+    dataset(X, RANDOM.normal(size=400)),
+    dataset(X, X @ [1, 2, 3] + RANDOM.normal(size=400)),
+    friedman(400),
+)
 LINEAR, FOREST = {"learner": "linear"}, {"learner": "random_forest", "params": {"n_estimators": 20}}
 STUMP, KNN = {"learner": "tree", "params": {"max_depth": 1}}, {"learner": "knn"}
 
@@ -24,7 +28,10 @@ CASES = {
         (LINE, blend(LINEAR, FOREST, weighting="exponential", beta=0)),
     ),
     "one_member_enough": ((LINE, blend(LINEAR, FOREST)), (CURVE, blend(LINEAR, FOREST, KNN))),
-    "near_copies": ((LINE, {"method": "bagging", "learner": "linear"}), (LINE, {"method": "bagging"})),
+    "near_copies": (
+        (LINE, {"method": "bagging", "learner": "linear"}),
+        (LINE, {"method": "bagging"}),
+    ),
     "member_hurts": (
         (LINE, blend(LINEAR, STUMP, weighting="uniform")),
         (CURVE, blend(LINEAR, FOREST, weighting="uniform")),
@@ -37,6 +44,8 @@ CASES = {
 
 @pytest.mark.parametrize("code", CASES)
 def test_a_finding_appears_only_where_it_should(code):
-    present, absent = ({f.code for f in fit(data, **options).report().findings} for data, options in CASES[code])
+    present, absent = (
+        {f.code for f in fit(data, **options).report().findings} for data, options in CASES[code]
+    )
     assert code in present
     assert code not in absent

@@ -12,7 +12,9 @@ LABELS = np.where(DATA.y > 14, "high", "low")
 
 
 def test_fit_predict_and_report():
-    model = fit(DATA.X, LABELS, task="classification", n_members=20, feature_names=list("abcdefghij"))
+    model = fit(
+        DATA.X, LABELS, task="classification", n_members=20, feature_names=list("abcdefghij")
+    )
     assert model.classes.tolist() == ["high", "low"]
     assert np.mean(model.predict(DATA.X) == LABELS) > 0.95
     brier = np.square(model.predict_proba(DATA.X) - (LABELS[:, None] == model.classes)).sum(axis=1)
@@ -23,7 +25,10 @@ def test_fit_predict_and_report():
 
 
 def test_threads_change_nothing():
-    one, two = (fit(DATA.X, DATA.y, task="regression", groups=np.arange(120) // 2, threads=n) for n in (1, 2))
+    one, two = (
+        fit(DATA.X, DATA.y, task="regression", groups=np.arange(120) // 2, threads=n)
+        for n in (1, 2)
+    )
     assert np.array_equal(one.predict(DATA.X), two.predict(DATA.X))
     assert one.report() == two.report()
 
@@ -46,5 +51,7 @@ def test_bad_input_is_named(changes, words):
 
 
 def test_it_loads_nothing_of_the_service():
-    script = "import sys, app.ensembles; print({'fastapi', 'sqlalchemy', 'sklearn'} & set(sys.modules))"
+    script = (
+        "import sys, app.ensembles; print({'fastapi', 'sqlalchemy', 'sklearn'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

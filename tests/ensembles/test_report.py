@@ -15,13 +15,17 @@ def test_out_of_bag_figures_match_a_plain_loop():
     trained = fit(data, method="bagging", n_members=size)
     outputs = trained.ensemble.outputs(data.X)[:, :, 0]
     unseen = np.array([Bagging().sample(data, i, size, 0) == 0 for i in range(size)]).T
-    rows = [(f[judges], y) for f, judges, y in zip(outputs, unseen, data.y, strict=True) if judges.any()]
+    rows = [
+        (f[judges], y) for f, judges, y in zip(outputs, unseen, data.y, strict=True) if judges.any()
+    ]
     risks = [(f.mean() - y) ** 2 for f, y in rows]
     report = trained.report()
     assert (report.estimate, report.n_rows) == ("out_of_bag", len(rows))
     assert report.ensemble_risk == pytest.approx(np.mean(risks))
     assert report.standard_error == pytest.approx(np.std(risks, ddof=1) / len(risks) ** 0.5)
-    assert report.average_member_risk == pytest.approx(np.mean([np.mean((f - y) ** 2) for f, y in rows]))
+    assert report.average_member_risk == pytest.approx(
+        np.mean([np.mean((f - y) ** 2) for f, y in rows])
+    )
     assert report.diversity == pytest.approx(np.mean([f.var() for f, _ in rows]))
     assert report.baseline_risk == pytest.approx(np.var([y for _, y in rows]))
 
@@ -60,19 +64,28 @@ def test_pools_match_hand_worked_values(pool, outputs, weights, expected):
 
 def test_the_median_without_a_member_is_the_median_of_the_others():
     values = np.random.default_rng(0).normal(size=(20, 6))
-    votes = Votes.gather(values.reshape(-1, 1), np.ones((20, 6), bool), np.ones((1, 6)), np.zeros(20, np.int64))
+    votes = Votes.gather(
+        values.reshape(-1, 1), np.ones((20, 6), bool), np.ones((1, 6)), np.zeros(20, np.int64)
+    )
     expected = [np.median(np.delete(row, member)) for row in values for member in range(6)]
     assert POOLS["median"].without_each(votes)[:, 0] == pytest.approx(expected)
 
 
 def test_the_standard_error_is_over_groups():
     values, groups = np.array([1.0, 1, 3, 3, 8, 8]), np.arange(3).repeat(2)
-    assert standard_error(values, np.ones(6), groups) == pytest.approx(np.std([1, 3, 8], ddof=1) / 3**0.5)
+    assert standard_error(values, np.ones(6), groups) == pytest.approx(
+        np.std([1, 3, 8], ddof=1) / 3**0.5
+    )
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"n_members": 5}, {"n_members": 40}, {"n_members": 5, "validation_fraction": 0.3}, {"method": "disjoint_folds"}],
+    [
+        {"n_members": 5},
+        {"n_members": 40},
+        {"n_members": 5, "validation_fraction": 0.3},
+        {"method": "disjoint_folds"},
+    ],
 )
 def test_reported_risk_agrees_with_fresh_rows(options):
     fresh, gaps, raw = friedman(4000, seed=999), [], []
@@ -91,7 +104,9 @@ def test_other_out_of_bag_risks_are_not_lower_than_on_fresh_rows(loss):
     fresh, gaps = mixed(3000, 3, seed=999), []
     for seed in range(10):
         trained = fit(mixed(300, 3, seed), n_members=25, loss=loss)
-        gaps.append(trained.report().ensemble_risk - trained.measure(fresh.X, fresh.y)[0].ensemble_risk)
+        gaps.append(
+            trained.report().ensemble_risk - trained.measure(fresh.X, fresh.y)[0].ensemble_risk
+        )
     assert np.mean(gaps) > -2 * np.std(gaps) / len(gaps) ** 0.5
 
 

@@ -25,13 +25,21 @@ def test_exponential_weights_match_a_hand_worked_value():
 
 
 def test_exponential_weights_stay_finite_at_a_million_rows():
-    assert exponential_weights(np.array([700.0, 700.000001, 900]), 10**6, 1.0) == pytest.approx([1, math.exp(-1), 0])
+    assert exponential_weights(np.array([700.0, 700.000001, 900]), 10**6, 1.0) == pytest.approx(
+        [1, math.exp(-1), 0]
+    )
 
 
 def test_exponential_weights_follow_the_reported_risks_and_penalties():
-    members = [member | {"penalty": penalty} for member, penalty in zip(TEAM, (0.3, 0, 0), strict=True)]
-    trained = fit(friedman(100), method="blend", members=members, weighting="exponential", beta=0.002)
-    expected = np.exp(-100 * 0.002 * (np.array([m.risk for m in trained.members]) + np.array([0.3, 0, 0])))
+    members = [
+        member | {"penalty": penalty} for member, penalty in zip(TEAM, (0.3, 0, 0), strict=True)
+    ]
+    trained = fit(
+        friedman(100), method="blend", members=members, weighting="exponential", beta=0.002
+    )
+    expected = np.exp(
+        -100 * 0.002 * (np.array([m.risk for m in trained.members]) + np.array([0.3, 0, 0]))
+    )
     assert weights(trained) == pytest.approx(expected / expected.sum())
 
 
@@ -41,7 +49,10 @@ def test_beta_zero_is_uniform():
 
 
 def test_exponential_weights_lose_their_diversity_as_rows_grow():
-    reports = [fit(friedman(n), method="blend", members=TEAM, weighting="exponential", beta=0.005).report() for n in (30, 200, 3000)]
+    reports = [
+        fit(friedman(n), method="blend", members=TEAM, weighting="exponential", beta=0.005).report()
+        for n in (30, 200, 3000)
+    ]
     assert reports[0].diversity > reports[1].diversity > reports[2].diversity
     assert reports[2].effective_members == pytest.approx(1, abs=0.01)
 
@@ -56,7 +67,9 @@ def test_training_risk_gives_everything_to_the_tree_that_memorised():
 def test_stacking_finds_the_minimum_that_a_general_solver_does(loss):
     random, loss = np.random.default_rng(0), LOSSES[loss]
     y = random.integers(3, size=200)
-    outputs = random.dirichlet([1, 1, 1], (200, 4)) + np.eye(3)[y][:, None] * random.random((200, 4, 1)) * [[1], [0.9], [0.8], [0]]
+    outputs = random.dirichlet([1, 1, 1], (200, 4)) + np.eye(3)[y][:, None] * random.random(
+        (200, 4, 1)
+    ) * [[1], [0.9], [0.8], [0]]
     outputs /= outputs.sum(axis=2, keepdims=True)
     if not loss.for_classes:
         outputs, y = outputs[:, :, :1].copy(), (y == 0).astype(float)
@@ -100,26 +113,51 @@ def test_adaboost_weighs_its_members_as_scikit_learn_does():
     data = dataset(source.X, np.digitize(source.y, [12, 17]), 3)
     params = {"max_depth": 1, "engine": "scikit-learn"}
     ours = fit(data, method="adaboost", n_members=6, params=params, validation_fraction=0)
-    theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=6).fit(data.X, data.y)
-    assert weights(ours) == pytest.approx(theirs.estimator_weights_ / theirs.estimator_weights_.sum())
+    theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=6).fit(
+        data.X, data.y
+    )
+    assert weights(ours) == pytest.approx(
+        theirs.estimator_weights_ / theirs.estimator_weights_.sum()
+    )
     assert np.array_equal(ours.ensemble.predict(data.X).argmax(axis=1), theirs.predict(data.X))
 
 
-@pytest.mark.parametrize("options", [{"n_members": 30}, {"method": "adaboost", "n_members": 10, "params": {"max_depth": 12}}, {"method": "blend", "members": TEAM}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_members": 30},
+        {"method": "adaboost", "n_members": 10, "params": {"max_depth": 12}},
+        {"method": "blend", "members": TEAM},
+    ],
+)
 def test_groups_keep_near_copies_from_flattering_the_risk(options):
     data, fresh = near_copies(250), friedman(2000, seed=1)
     grouped, ungrouped = fit(data, **options), fit(replace(data, groups=None), **options)
     report = grouped.report()
-    assert abs((report.debiased or report).ensemble_risk - squared_error(grouped, fresh)) < 3 * report.standard_error
+    assert (
+        abs((report.debiased or report).ensemble_risk - squared_error(grouped, fresh))
+        < 3 * report.standard_error
+    )
     assert ungrouped.report().ensemble_risk < 0.5 * squared_error(ungrouped, fresh)
 
 
-@pytest.mark.parametrize("options", [{"n_members": 5}, {"method": "adaboost", "n_members": 5}, {"method": "blend", "members": TEAM[2:]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_members": 5},
+        {"method": "adaboost", "n_members": 5},
+        {"method": "blend", "members": TEAM[2:]},
+    ],
+)
 def test_times_hold_out_the_latest_rows_and_then_learn_them(options):
     times = np.arange(100.0)
     trained = fit(dataset(times[:, None], 10.0 * (times >= 80), times=times), **options)
     report = trained.report()
-    assert (report.estimate, report.n_rows, report.ensemble_risk) == ("holdout", 20, pytest.approx(100))
+    assert (report.estimate, report.n_rows, report.ensemble_risk) == (
+        "holdout",
+        20,
+        pytest.approx(100),
+    )
     assert trained.n_rows_fitted == 100
     assert trained.ensemble.predict(np.float32([[95]]))[0, 0] == pytest.approx(10)
 
@@ -133,7 +171,10 @@ def test_row_weights_pull_every_learner_and_their_scale_does_not_matter(learner)
     options = {"method": "bagging", "learner": learner, "params": params, "n_members": 3}
     predictions = fit(data, **options).ensemble.predict(data.X)
     assert predictions.mean() == pytest.approx(0.9, abs=0.05)
-    assert np.array_equal(fit(replace(data, weights=data.weights * 1024), **options).ensemble.predict(data.X), predictions)
+    assert np.array_equal(
+        fit(replace(data, weights=data.weights * 1024), **options).ensemble.predict(data.X),
+        predictions,
+    )
 
 
 def test_a_member_that_fails_is_left_out_with_a_warning(monkeypatch):
@@ -143,7 +184,9 @@ def test_a_member_that_fails_is_left_out_with_a_warning(monkeypatch):
     monkeypatch.setattr(KnnLearner, "fit", fail)
     trained = fit(mixed(60), method="blend", members=TEAM)
     assert [member.name for member in trained.members] == ["linear", "tree"]
-    assert [(w.code, "No neighbours" in w.message) for w in trained.warnings] == [("member_failed", True)]
+    assert [(w.code, "No neighbours" in w.message) for w in trained.warnings] == [
+        ("member_failed", True)
+    ]
     with pytest.raises(Invalid, match="No member could be fitted"):
         fit(mixed(60), method="bagging", learner="knn")
 

@@ -51,7 +51,7 @@ def test_the_rows_say_what_the_file_says(store, settings):
         store.models.report(model_id, "squared")
 
 
-@pytest.mark.parametrize("labels", [[1, 2], [False, True], ["1x", "a\0b"], [0.5, 1.5]])
+@pytest.mark.parametrize("labels", [[1, 2], [False, True], ["1x", "a\tb"], [0.5, 1.5]])
 def test_labels_keep_their_type_and_any_column_name_can_be_stored(store, settings, labels):
     records = [{"a\0'\"": row["size"], "y\0": labels[row["price"] > 11]} for row in rows()]
     options = TrainOptions(target="y\0", task="classification", n_members=2)

@@ -1,7 +1,8 @@
 """What every learner is: validated settings, and a way to fit one member."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -32,6 +33,10 @@ class Learner(BaseModel, ABC):
         must play no part. A sample may lack classes; the member still has an output for each.
         A learner that works in steps stops once `deadline.passed()`, with what it has.
         """
+
+    def for_all_rows(self, fold_fits: Sequence[Predictor]) -> Self:
+        """The settings for a fit to every row, given what it made of each fold."""
+        return self
 
     @abstractmethod
     def member_bytes(self, n_rows: int, layout: Layout) -> int:

@@ -1,6 +1,7 @@
 """A whole gradient booster as one member."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -14,12 +15,16 @@ from app.ensembles.data import Dataset, Layout
 from app.ensembles.execution import Deadline
 from app.ensembles.learners.level_means import FewLevelsLearner
 from app.ensembles.learners.stopping import Patience, carve
+from app.ensembles.predictors.base import Predictor
+from app.ensembles.predictors.level_means import WithLevelMeans
 from app.ensembles.trees import Booster
 from app.ensembles.trees.scikit import from_hist_gradient_boosting
 
 _LARGEST = 2**31 - 1
 _MAX_LEAVES = 4096
 _OWN_SETTINGS = ("subsample", "max_cuts", "random_strength")
+_MORE_ROUNDS = 1.2
+"""More rows bear more rounds before they are overfitted."""
 _SCIKIT_LEARN_ROUNDS = 50
 """Its booster takes no deadline, so it is asked for this many rounds at a time."""
 
@@ -58,6 +63,13 @@ class GradientBoostingLearner(FewLevelsLearner):
     def member_bytes(self, n_rows: int, layout: Layout) -> int:
         rounds = min(self.max_iter, 10) if self.early_stopping else self.max_iter
         return 40 * rounds * (layout.n_classes if layout.n_classes > 2 else 1)
+
+    def for_all_rows(self, fold_fits: Sequence[Predictor]) -> Self:
+        """The folds have found the number of rounds, so no row need be kept back to find it."""
+        inner = (fit.inner if isinstance(fit, WithLevelMeans) else fit for fit in fold_fits)
+        rounds = [len(fit.trees) / len(fit.baseline) for fit in inner if isinstance(fit, Booster)]
+        n_rounds = math.ceil(_MORE_ROUNDS * float(np.mean(rounds)))
+        return self.model_copy(update={"early_stopping": False, "max_iter": n_rounds})
 
     def _fit(self, data: Dataset, sample: Floats, seed: int, deadline: Deadline) -> Booster:
         held = np.zeros(len(data), dtype=np.bool_)

@@ -1,6 +1,7 @@
 """The ways to fit an ensemble's members."""
 
 from app.ensembles.methods.adaboost import AdaBoost
+from app.ensembles.methods.auto import Auto
 from app.ensembles.methods.base import Method
 from app.ensembles.methods.blend import Blend
 from app.ensembles.methods.resampled import (
@@ -20,4 +21,5 @@ METHODS: dict[str, Method] = {
     "boosting": AdaBoost(),
     "gradient_boosting": GradientBoosting(),
     "blend": Blend(),
+    "auto": Auto(),
 }

@@ -26,6 +26,8 @@ class FoldTask:
     seed: int
     """The recipe's."""
     deadline: Deadline
+    repeat: int = 0
+    """Fits to every row that differ in this differ in their random numbers."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def fit_fold(data: Dataset, task: FoldTask) -> FoldFit | str:
     """The fit and its held-out outputs, or why there is none."""
     held, columns = fold_of_rows(data, task.seed) == task.left_out, task.columns
     view = data if columns is None else data.prepared(columns, lambda: data.select(columns))
-    stage = splits.N_FOLDS if task.left_out is None else task.left_out
+    stage = splits.N_FOLDS + task.repeat if task.left_out is None else task.left_out
     seed = derive_seed(task.seed, Stream.FIT, task.position, stage)
     predictor = try_fit(task.learner, view, data.row_weights() * ~held, seed, task.deadline)
     if isinstance(predictor, str):

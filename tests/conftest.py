@@ -6,6 +6,9 @@ import shutil
 import pytest
 
 from app.settings import Settings
+from tests.support.server import running_server
+
+pytest.register_assert_rewrite("tests.support.calls")
 
 
 def _fail_a_skip_in_ci(report):
@@ -75,3 +78,15 @@ def store(settings):
 
     with Store(settings) as store:
         yield store
+
+
+@pytest.fixture(scope="session")
+def server():
+    """One server at its defaults, for all tests that neither stop it nor count its models."""
+    with running_server(threads=2) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client

@@ -85,8 +85,11 @@ class _OfModel(_Answer):
 
 
 class Diversity(Report, _OfModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+
     warnings: list[Notice]
     pairs: Pairs | None = None
+    """Only with `include=pairs`."""
 
 
 class Importances(Importance, _OfModel):

@@ -61,6 +61,29 @@ def running_server(*flags, port=None, **settings):
                 process.wait()
 
 
+@contextmanager
+def running_worker(**settings):
+    """Run `motley worker` until the block ends."""
+    command = [sys.executable, "-m", "app", "worker"]
+    with subprocess.Popen(command, env=environment(**settings), stderr=subprocess.DEVNULL) as one:
+        try:
+            yield one
+        finally:
+            one.kill()
+
+
+def motley(*arguments, stdin=None, **settings):
+    """Run the command to its end."""
+    return subprocess.run(
+        [sys.executable, "-m", "app", *map(str, arguments)],
+        env=environment(**settings),
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
 def _wait_until_ready(server, seconds=120):
     deadline = time.monotonic() + seconds
     while server.process.poll() is None and time.monotonic() < deadline:

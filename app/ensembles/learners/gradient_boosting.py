@@ -13,9 +13,11 @@ from app.ensembles.boosting.growing import Limits
 from app.ensembles.boosting.rounds import Rounds
 from app.ensembles.data import Dataset, Layout
 from app.ensembles.execution import Deadline
+from app.ensembles.learners.contrasts import with_contrasts
 from app.ensembles.learners.level_means import FewLevelsLearner
 from app.ensembles.learners.stopping import Patience, carve
 from app.ensembles.predictors.base import Predictor
+from app.ensembles.predictors.contrasts import WithContrasts
 from app.ensembles.predictors.level_means import WithLevelMeans
 from app.ensembles.trees import Booster
 from app.ensembles.trees.scikit import from_hist_gradient_boosting
@@ -50,6 +52,8 @@ class GradientBoostingLearner(FewLevelsLearner):
     max_cuts: int = Field(8, ge=1, le=255)
     """How many cuts a split tries in a column. 1 gives extremely randomised trees."""
     random_strength: float = Field(0.0, ge=0, le=1e6)
+    n_contrasts: int = Field(0, ge=0, le=1000)
+    """How many pairs of related number columns it also sees the ratio or difference of."""
     engine: Literal["motley", "scikit-learn"] = "motley"
 
     @model_validator(mode="after")
@@ -66,10 +70,19 @@ class GradientBoostingLearner(FewLevelsLearner):
 
     def for_all_rows(self, fold_fits: Sequence[Predictor]) -> Self:
         """The folds have found the number of rounds, so no row need be kept back to find it."""
-        inner = (fit.inner if isinstance(fit, WithLevelMeans) else fit for fit in fold_fits)
-        rounds = [len(fit.trees) / len(fit.baseline) for fit in inner if isinstance(fit, Booster)]
+        rounds = [_count_rounds(fit) for fit in fold_fits]
         n_rounds = math.ceil(_MORE_ROUNDS * float(np.mean(rounds)))
         return self.model_copy(update={"early_stopping": False, "max_iter": n_rounds})
+
+    def fit(self, data: Dataset, sample: Floats, seed: int, deadline: Deadline) -> Predictor:
+        n_pairs = self.n_contrasts
+        found = n_pairs and data.prepared(
+            ("contrasts", n_pairs), lambda: with_contrasts(data, n_pairs)
+        )
+        if not found:
+            return super().fit(data, sample, seed, deadline)
+        contrasts, wide = found
+        return WithContrasts(contrasts, super().fit(wide, sample, seed, deadline))
 
     def _fit(self, data: Dataset, sample: Floats, seed: int, deadline: Deadline) -> Booster:
         held = np.zeros(len(data), dtype=np.bool_)
@@ -106,7 +119,7 @@ class GradientBoostingLearner(FewLevelsLearner):
     ) -> Booster:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        ours = {*_OWN_SETTINGS, "engine", "max_categories", "validation_fraction"}
+        ours = {*_OWN_SETTINGS, "engine", "max_categories", "n_contrasts", "validation_fraction"}
         params = self.model_dump(exclude=ours) | {"early_stopping": bool(held.any())}
         kind = HistGradientBoostingRegressor
         if data.layout.n_classes:
@@ -129,3 +142,10 @@ class GradientBoostingLearner(FewLevelsLearner):
             if model.n_iter_ < n_rounds or deadline.passed():
                 break
         return from_hist_gradient_boosting(model, data.layout)
+
+
+def _count_rounds(fit: Predictor) -> int:
+    while isinstance(fit, WithContrasts | WithLevelMeans):
+        fit = fit.inner
+    assert isinstance(fit, Booster)
+    return len(fit.trees) // len(fit.baseline)

@@ -42,9 +42,9 @@ _SEARCHING = 0.8
 """The share of the time that goes to cross-validation. Refits get what is left."""
 _ONE_MEMBER = 0.4
 """The most of that share that one member may take."""
-_REFITS = 8
+_REFITS = 10
 """Shared out among the members by their weight."""
-_REFIT_WEIGHT = 3.0
+_REFIT_WEIGHT = 4.0
 """What a fit to every row counts for, beside a fit that left a fold out."""
 
 

@@ -6,30 +6,31 @@ from app.ensembles.data import Dataset
 from app.ensembles.learners import make_learner
 from app.ensembles.learners.base import Learner
 
-_BOOSTER = {"learning_rate": 0.04, "max_iter": 3000, "n_iter_no_change": 50}
 _NETWORK = {"hidden_layer_sizes": (128, 128), "dropout": 0.1}
+_FINE = {"max_leaf_nodes": 48, "max_cuts": 255, "subsample": 0.8, "random_strength": 2}
+_SLOW = {"learning_rate": 0.025, "n_iter_no_change": 100, "max_features": 0.25}
+
+
+def _booster(**params: Any) -> tuple[str, dict[str, Any]]:
+    usual = {"learning_rate": 0.04, "max_iter": 3000, "n_iter_no_change": 50}
+    return "gradient_boosting", usual | params
+
 
 _PORTFOLIO: dict[str, tuple[str, dict[str, Any]]] = {
-    "booster": ("gradient_boosting", _BOOSTER),
+    "fine booster with contrasts": _booster(**_FINE, n_contrasts=24),
     "network": ("mlp", _NETWORK),
-    "fine booster": (
-        "gradient_boosting",
-        _BOOSTER | {"max_leaf_nodes": 48, "max_cuts": 255, "subsample": 0.8, "random_strength": 2},
-    ),
+    "slow booster": _booster(**_SLOW, max_leaf_nodes=12, max_cuts=64, max_categories=1),
+    "booster with contrasts": _booster(n_contrasts=12),
     "additive model": ("linear", {"n_bins": 12, "scaling": "robust"}),
-    "shallow booster": (
-        "gradient_boosting",
-        _BOOSTER | {"max_leaf_nodes": 6, "max_cuts": 255, "learning_rate": 0.06},
-    ),
+    "random booster": _booster(max_cuts=1, max_categories=4),
     "binned network": ("mlp", _NETWORK | {"n_bins": 24}),
-    "random booster": ("gradient_boosting", _BOOSTER | {"max_cuts": 1, "max_categories": 4}),
-    "deep booster": ("gradient_boosting", _BOOSTER | {"max_leaf_nodes": 128, "max_cuts": 2}),
+    "shallow booster": _booster(max_leaf_nodes=6, max_cuts=255, learning_rate=0.06),
+    "fine booster": _booster(**_FINE),
     "extra trees": ("extra_trees", {"max_features": 0.5}),
     "linear model": ("linear", {}),
-    "level-mean booster": (
-        "gradient_boosting",
-        _BOOSTER | {"max_categories": 1, "max_features": 0.2, "max_cuts": 32},
-    ),
+    "level-mean booster": _booster(max_categories=1, max_features=0.2, max_cuts=32),
+    "slow random booster": _booster(**_SLOW, max_leaf_nodes=16, max_cuts=2, min_samples_leaf=2),
+    "deep booster": _booster(max_leaf_nodes=128, max_cuts=2),
     "wide network": ("mlp", {"hidden_layer_sizes": (256, 256, 128), "dropout": 0.2}),
     "forest": ("random_forest", {}),
 }

@@ -9,6 +9,7 @@ from app.ensembles.state import State, require
 # Named rather than imported: some kinds hold other predictors, and so import this module.
 _KINDS = {
     "booster": "app.ensembles.trees:Booster",
+    "contrasts": "app.ensembles.predictors.contrasts:WithContrasts",
     "ensemble": "app.ensembles.ensemble:Ensemble",
     "forest": "app.ensembles.trees:Forest",
     "knn": "app.ensembles.predictors.knn:Knn",

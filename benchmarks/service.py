@@ -1,0 +1,35 @@
+"""Tables through a real server."""
+
+import numpy as np
+
+from tests.support.calls import ok
+
+PARQUET = {"Content-Type": "application/vnd.apache.parquet"}
+
+
+def train(client, table, **options):
+    """The finished job. Options are written as in a query."""
+    params = {"target": table.target, "task": table.task, "wait": 300, **options}
+    return ok(client.post("/train", params=params, content=table.parquet(), headers=PARQUET))
+
+
+def predict(client, job, table, **options):
+    params = {"model_id": job["model_id"], **options}
+    return ok(client.post("/predict", params=params, content=table.parquet(), headers=PARQUET))
+
+
+def forget(client, job):
+    client.delete(f"/models/{job['model_id']}").raise_for_status()
+
+
+def losses(answer, table):
+    """Worked out here, and not by the service."""
+    if not table.classifies:
+        squared = np.mean((np.array(answer["predictions"]) - table.y) ** 2)
+        return {"mse": squared, "rmse": np.sqrt(squared)}
+    truth, probabilities = table.y[:, None] == answer["classes"], np.array(answer["probabilities"])
+    return {
+        "log_loss": -np.log((probabilities * truth).sum(axis=1).clip(1e-15)).mean(),
+        "brier": (((probabilities - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)).mean(),
+        "error": np.mean(np.array(answer["predictions"]) != table.y),
+    }

@@ -1,0 +1,32 @@
+"""The backup and restore of docs/operations.md, taken while jobs run."""
+
+import subprocess
+
+from tests.support.calls import ok, predict, send, train
+from tests.support.server import motley, running_server
+from tests.support.stored import rows
+
+
+def test_a_backup_amid_jobs_restores_to_the_same_predictions(database_url, tmp_path, request):
+    with running_server(database_url=database_url) as server:
+        done = train(server.client, n_members=5)
+        jobs = [ok(send(server.client, rows(1500), wait=0, seed=seed), 202) for seed in range(8)]
+        if database_url.startswith("sqlite"):
+            (folder := tmp_path / "restored").mkdir()
+            assert motley("backup", folder / "motley.db", database_url=database_url).returncode == 0
+            restored = {"data_dir": folder}
+        else:
+            postgres, dump = request.getfixturevalue("postgres"), tmp_path / "motley.dump"
+            restored = {"database_url": postgres.new_database()}
+            programs, into = postgres.programs, restored["database_url"]
+            subprocess.run([programs / "pg_dump", "-Fc", "-f", dump, database_url], check=True)
+            subprocess.run([programs / "pg_restore", "-d", into, dump], check=True)
+        expected = answers(server.client, done, jobs)
+    with running_server(**restored) as server:
+        assert answers(server.client, done, jobs) == expected
+
+
+def answers(client, done, jobs):
+    for job in jobs:
+        assert ok(client.get(f"/jobs/{job['job_id']}?wait=90"))["status"] == "succeeded"
+    return [predict(client, one) for one in (done, *(job["model_id"] for job in jobs))]

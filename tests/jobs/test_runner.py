@@ -1,0 +1,72 @@
+import signal
+
+import psutil
+
+from app.jobs import Runner
+from tests.support.calls import until
+from tests.support.server import running_worker
+from tests.support.stored import BROKEN, attempt, expire_leases, queue, sql
+
+ENDLESS = {
+    "method": "bagging",
+    "learner": "mlp",
+    "params": {"max_iter": 100_000, "n_iter_no_change": 100_000},
+}
+
+
+def reaches(store, job, status):
+    return until(lambda: (now := store.jobs.get(job.job_id)).status == status and now)
+
+
+def test_a_job_that_is_cancelled_or_past_its_time_is_stopped_and_the_next_runs(store, settings):
+    cancelled, slow = queue(store, settings, **ENDLESS), queue(store, settings, **ENDLESS)
+    quick = queue(store, settings)
+    with Runner(store, settings.model_copy(update={"max_job_seconds": 3})):
+        reaches(store, cancelled, "running")
+        store.jobs.cancel(cancelled.job_id)
+        assert reaches(store, slow, "failed").error.code == "job_timed_out"
+        assert reaches(store, quick, "succeeded").attempt == 1
+    assert store.jobs.get(cancelled.job_id).status == "cancelled"
+    assert sql(store, "SELECT model_id FROM models") == [(quick.model_id,)]
+
+
+def test_a_job_past_its_memory_fails_with_advice_and_is_not_retried(store, settings):
+    job = queue(store, settings, n_rows=3000, n_members=3000)
+    with Runner(store, settings.model_copy(update={"max_job_bytes": 2**24})):
+        failed = reaches(store, job, "failed")
+    assert (failed.error.code, failed.attempt) == ("job_too_large", 1)
+    assert "min_samples_leaf" in failed.error.detail
+
+
+def test_sigterm_hands_a_running_job_back_with_no_attempt_used(store, settings, database_url):
+    job = queue(store, settings, **ENDLESS)
+    with running_worker(database_url=database_url) as worker:
+        reaches(store, job, "running")
+        (child,) = psutil.Process(worker.pid).children()
+        worker.send_signal(signal.SIGTERM)
+        assert worker.wait(30) == 0
+    handed_back = store.jobs.get(job.job_id)
+    assert (handed_back.status, handed_back.attempt, child.is_running()) == ("queued", 0, False)
+
+
+def test_a_paused_worker_that_wakes_without_its_lease_writes_nothing(store, settings, database_url):
+    job = queue(store, settings, n_rows=2000, n_members=300)
+    with running_worker(database_url=database_url, lease_seconds=600) as worker:
+        reaches(store, job, "running")
+        sleepers = [*psutil.Process(worker.pid).children(), psutil.Process(worker.pid)]
+        with store.database.write():  # So that neither is paused while it holds SQLite's lock.
+            for process in sleepers:
+                process.suspend()
+        try:
+            expire_leases(store)
+            assert store.leases.recover() == [job.job_id]
+            attempt(store, settings, store.leases.claim())
+            models, finished = sql(store, "SELECT * FROM models"), store.jobs.get(job.job_id)
+        finally:
+            for process in sleepers:
+                process.resume()
+        later = queue(store, settings)
+        reaches(store, later, "succeeded")
+    assert store.jobs.get(job.job_id) == finished
+    assert sql(store, "SELECT * FROM models WHERE model_id <> :id", id=later.model_id) == models
+    assert sql(store, BROKEN) == []

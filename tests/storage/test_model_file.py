@@ -1,0 +1,33 @@
+"""Model files from anywhere. Kernels check no index, so opening a file must check them all."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from app.errors import Invalid
+from app.storage import Model
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_mutated_files_with_valid_checksums_are_refused_or_safe():
+    """The kernels run as plain Python, where reading out of bounds is an IndexError."""
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.support.mutants", "1500"],
+        cwd=ROOT,
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr[-4000:]
+    refused, served = map(int, done.stdout.split())
+    assert min(refused, served) > 100
+
+
+def test_a_file_from_a_later_release_says_so(model_bytes):
+    with pytest.raises(Invalid, match="Upgrade Motley"):
+        Model.from_bytes(model_bytes.replace(b'"format_version":"1"', b'"format_version":"9"'))

@@ -1,0 +1,78 @@
+"""`python -m tests.support.mutants COUNT` damages the kept model files, repairs their checksums,
+and uses those that open. It prints how many were refused and how many served."""
+
+import json
+import random
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from app.errors import MotleyError
+from app.storage import Model, container
+from app.storage.model_file import KIND
+from app.tables import ReadOptions, encode
+from tests.support.stored import as_table
+
+KEPT = Path(__file__).parents[1] / "release" / "1"
+NUMBERS = [-(2**31), -2, -1, 0, 1, 2, 3, 31, 32, 33, 255, 10**6, 2**31 - 1]
+FLOATS = [np.nan, np.inf, -1e300, 1e300, 1e-320, 0.5]
+VALUES = [None, True, "", "forest", [], {}, 0.5, 1e300, *NUMBERS]
+
+
+def places(holder):
+    """Every `(container, key)` under `holder`."""
+    for key in holder if isinstance(holder, dict) else range(len(holder)):
+        yield holder, key
+        if isinstance(holder[key], dict | list):
+            yield from places(holder[key])
+
+
+def mutate(state, chance):
+    part = chance.choice([state, state["schema"], *[state["trained"]["ensemble"]] * 4])
+    everywhere = list(places(part))
+    arrays = [(one, key) for one, key in everywhere if isinstance(one[key], np.ndarray)]
+    holder, key = chance.choice(chance.choice([everywhere, arrays, arrays]) or everywhere)
+    array, how = holder[key], chance.random()
+    if not isinstance(array, np.ndarray) or not array.size:
+        holder[key] = chance.choice(VALUES)
+    elif how < 0.2:
+        holder[key] = chance.choice([array[:-1], array[::-1], array.repeat(2, 0), array[None]])
+    else:
+        holder[key] = array = array.copy()
+        index = chance.randrange(array.size)
+        near = [float(array.flat[index]) + step for step in (-1, 1)]
+        values = near * 4 + NUMBERS + FLOATS * (array.dtype.kind == "f")
+        array.flat[index] = np.array(chance.choice(values)).astype(array.dtype)
+
+
+def use(model, records):
+    trained = model.trained
+    X = encode(model.schema, as_table(records), ReadOptions()).X
+    pooled = trained.ensemble.predict(X)
+    assert pooled.shape == (len(X), trained.ensemble.layout.n_outputs)
+    trained.ensemble.diversity(X)
+    trained.intervals(pooled, 0.8)
+    trained.tree(0, 3)
+    trained.ensemble.shapley(X[:1], pooled[:1].argmax(axis=1), trained.ensemble.layout)
+
+
+def main(count):
+    files = [path.read_bytes() for path in sorted(KEPT.glob("*.motley"))]
+    records, refused = json.loads((KEPT / "expected.json").read_text())["rows"][:3], 0
+    for seed in range(count):
+        state = container.unpack(KIND, files[seed % len(files)])
+        with np.errstate(all="ignore"):
+            mutate(state, random.Random(seed))
+            try:
+                use(Model.from_bytes(container.pack(KIND, state)), records)
+            except MotleyError:
+                refused += 1
+            except Exception as error:
+                error.add_note(f"The seed was {seed}.")
+                raise
+    print(refused, count - refused)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,150 @@
+"""How a column's type is decided, and what is said when it cannot be."""
+
+import subprocess
+import sys
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from app.errors import Invalid
+from tests.support.calls import as_csv
+from tests.support.reading import encoded, learned, warned
+
+
+def column(*values, n_rows=36, name="c"):
+    """A table whose column `c` repeats `values`, beside one harmless feature."""
+    return as_csv(
+        [
+            {name: values[row % len(values)], "x": row * 5 % 17, "y": row * row % 23 / 4}
+            for row in range(n_rows)
+        ]
+    )
+
+
+def ask(schema, *values, **options):
+    return encoded(schema, [{"c": value, "x": 0} for value in values], **options)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["007", "07", "7"],
+        ["1234567890123456788", "1234567890123456789"],
+        ["DE", "NA", "ZA"],
+        ["Brick", "None", "Stone"],
+    ],
+)
+def test_codes_and_words_that_only_look_like_something_else_are_categories(values):
+    result = learned(column(*values))
+    assert result.schema.features[0].encodings[0].categories == values
+    assert ask(result.schema, *values).X[:, 0].tolist() == list(range(len(values)))
+
+
+def test_a_category_is_the_same_as_text_and_as_any_json_number():
+    schema = learned(column("1", "2", "1234567890123456789")).schema
+    assert ask(schema, "2", 2, 2.0, 1234567890123456789).X[:, 0].tolist() == [2, 2, 2, 1]
+    assert warned(ask(schema, 1234567890123456788)) == ["unseen_category"]
+
+
+def test_only_true_and_false_become_booleans():
+    for labels, classes in (["TRUE", "false"], [False, True]), (["yes", "no"], ["no", "yes"]):
+        assert repr(learned(column(*labels), target="c").schema.classes) == repr(classes)
+
+
+def test_a_decimal_after_100_000_whole_numbers_is_kept():
+    assert learned(column(1, 2, 3, n_rows=100_000) + b"2.5,1,1\n").X[-1, 0] == 2.5
+
+
+def test_duplicate_column_names_are_refused():
+    with pytest.raises(Invalid, match="duplicate name 'x'"):
+        learned(column(1, 2).replace(b"c,x", b"x,x"))
+
+
+def test_timestamps_a_second_apart_stay_apart():
+    start = datetime(2026, 3, 1, 12)
+    result = learned(column(*(start + timedelta(seconds=second) for second in range(36))))
+    assert np.diff(result.X[:, 0]).tolist() == [1] * 35
+
+
+def test_a_date_gives_its_weekday_month_and_hour_under_one_name():
+    schema = learned(column("2024-02-29 06:30", "2023-12-31 18:00", "2001-01-01 00:00")).schema
+    assert ask(schema, "29 Feb 2024 7:30 am +01:00").X[0, 1:4].tolist() == [4, 2, 6.5]
+    assert schema.feature_names == ["c", "x"]
+
+
+@pytest.mark.parametrize(
+    ("values", "option", "settings", "step"),
+    [
+        (
+            ["01/02/2024", "01/03/2024"],
+            "date_format",
+            ["day_first", "%m/%d/%Y"],
+            [29 * 86400, 86400],
+        ),
+        (["1,234", "2,234"], "decimal", [",", "."], [1, 1000]),
+    ],
+)
+def test_what_reads_both_ways_names_its_option(values, option, settings, step):
+    try:
+        said = " ".join(warning.message for warning in learned(column(*values)).warnings)
+    except Invalid as error:
+        said = error.detail
+    assert f"`{option}`" in said
+    found = [np.diff(learned(column(*values), **{option: one}).X[:2, 0])[0] for one in settings]
+    assert found == pytest.approx(step)
+
+
+def test_the_stored_schema_decides_how_one_row_reads():
+    days = learned(column("31/01/2024", "01/02/2024")).schema
+    assert ask(days, "03/04/2024").X.tolist() == ask(days, "2024-04-03").X.tolist()
+    amounts = learned(column("1,5", "2,25", "7")).schema
+    assert ask(amounts, "1,250", 1.25).X[:, 0].tolist() == [1.25, 1.25]
+
+
+@pytest.mark.parametrize("stray", ["#DIV/0!", "twelve", "12 or so"])
+def test_a_stray_word_among_numbers_is_named_by_its_row(stray):
+    with pytest.raises(Invalid) as refusal:
+        learned(column(*range(20), stray, *range(15)))
+    assert [(fault.column, fault.row) for fault in refusal.value.errors] == [("c", 21)]
+    assert np.isnan(learned(column(*range(20), stray), missing_values=[stray]).X[20, 0])
+
+
+def test_types_overrule():
+    assert learned(column(1, 2), types={"C ": "categorical"}).schema.n_categories[0] == 2
+    serial = learned(column(45351, 45352), types={"c": "datetime"}, date_format="excel")
+    assert serial.schema.features[0].examples[0] in ("2024-02-29", "2024-03-01")
+
+
+@pytest.mark.parametrize(
+    ("code", "data"),
+    [
+        ("id_column", column(*(f"u{row}x" for row in range(36)))),
+        ("id_column", column(*range(36), name="order_id")),
+        ("constant_column", column("same")),
+        ("empty_column", column("")),
+        ("index_column", column(*range(36), name="")),
+        ("target_leak", column(*(row * row % 23 * 3 for row in range(23)), n_rows=300)),
+        ("repeated_rows", column(1, 2) + column(1, 2).partition(b"\n")[2]),
+        ("mixed_column", column(1, 2, "a", "b", "c", "d")),
+        ("categories_merged", column(*["Pro", "Free"] * 17, "pro")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubtful_table_warns(code, data):
+    assert warned(learned(data)) == [code]
+
+
+def test_a_plain_table_does_not():
+    assert warned(learned(column("Pro", "Free"))) == []
+
+
+def test_one_row_of_json_builds_no_data_frame():
+    script = """
+import sys
+from tests.support.reading import encoded, learned
+schema = learned([{"x": i % 5, "c": "ab"[i % 2], "y": i / 3} for i in range(20)]).schema
+assert encoded(schema, [{"x": "1", "C": "a"}]).X.tolist() == [[1, 0]]
+assert "polars" not in sys.modules and "pyarrow" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

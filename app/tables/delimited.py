@@ -195,6 +195,8 @@ def _is_full(frame: pl.DataFrame, data: bytes, start: int, delimiter: str) -> bo
 
 
 def _count(data: bytes, character: str, start: int) -> int:
+    if character.encode() not in data:
+        return 0
     codes = np.frombuffer(data, np.uint8)
     blocks = (codes[at : at + _BLOCK] for at in range(start, len(codes), _BLOCK))
     return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)

@@ -37,6 +37,11 @@ def encode(schema: Schema, table: Table, options: ReadOptions, labels: bool = Fa
         rows = table.rows_by(schema.feature_names, schema.passed_over)
         if rows is not None and (X := _plain_rows(schema, rows)) is not None:
             return Encoded(schema, X)
+    with table.explaining():
+        return _by_columns(schema, table, options, labels)
+
+
+def _by_columns(schema: Schema, table: Table, options: ReadOptions, labels: bool) -> Encoded:
     reader = Reader(table, options, schema.missing_values)
     found = match_columns(reader, schema)
     if not table.n_rows:

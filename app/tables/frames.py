@@ -12,6 +12,7 @@ from app.tables.table import Column, Distinct, Floats, nested_value
 
 _ISO = r"^\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?(Z|[+-]\d\d:\d\d)?)?$"
 _FEW_ROWS = 2000
+_SAMPLED_ROWS = 40_000
 
 
 class SeriesColumn(Column):
@@ -48,11 +49,10 @@ class SeriesColumn(Column):
 
     def _distinct(self) -> Distinct:
         series = self._series
-        found = series.drop_nulls().unique().sort()
         if series.dtype == pl.String:
-            codes = series.cast(pl.Enum(found)).to_physical()
+            found, codes = _coded(series)
         else:
-            codes = series.rank("dense") - 1
+            found, codes = series.drop_nulls().unique().sort(), series.rank("dense") - 1
         of_row = codes.cast(pl.Int64).fill_null(len(found)).to_numpy()
         return Distinct(_cells(found) + [None] * series.has_nulls(), of_row)
 
@@ -60,7 +60,7 @@ class SeriesColumn(Column):
         if "distinct" in vars(self) or self._series.dtype != pl.String:
             return super().count_distinct()
         filled = self._series.drop_nulls()
-        if filled.head(_FEW_ROWS).n_unique() < _FEW_ROWS // 2:
+        if len(filled) < _FEW_ROWS or _repeats(filled):
             return super().count_distinct()
         filled = filled.filter(filled != "")
         return filled.n_unique(), len(filled)
@@ -81,13 +81,40 @@ class SeriesColumn(Column):
         return values, mark
 
     def plain_times(self) -> Floats | None:
+        return self._seconds
+
+    @cached_property
+    def _seconds(self) -> Floats | None:
         series = self._series
         if series.dtype == pl.String and len(series) > _FEW_ROWS:
-            series = _parse_times(series)
+            if _repeats(series):
+                found, codes = _coded(series)
+                series = _parse_times(found).gather(codes)
+            else:
+                series = _parse_times(series)
         if series.dtype not in (pl.Date, pl.Datetime):
             return None
         seconds: Floats = series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
         return seconds
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    """The different cells among some rows from all over the column."""
+    return text.gather_every(len(text) // _SAMPLED_ROWS + 1).drop_nulls().unique()
+
+
+def _repeats(text: pl.Series) -> bool:
+    return len(_sample(text)) < min(len(text), _SAMPLED_ROWS) // 4
+
+
+def _coded(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The different cells in order, and each row's place among them. A sample mostly has all."""
+    found = _sample(text).sort()
+    codes = text.cast(pl.Enum(found), strict=False)
+    if codes.null_count() > text.null_count():
+        found = pl.concat([found, text.filter(codes.is_null()).drop_nulls().unique()]).sort()
+        codes = text.cast(pl.Enum(found))
+    return found, codes.to_physical()
 
 
 def _cells(series: pl.Series) -> list[Cell]:

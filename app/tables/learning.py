@@ -31,6 +31,11 @@ _SPECIAL = ("target", "weight_column", "group_column", "time_column")
 
 
 def learn(table: Table, roles: Roles, options: ReadOptions, limits: Limits) -> Encoded:
+    with table.explaining():
+        return _learn(table, roles, options, limits)
+
+
+def _learn(table: Table, roles: Roles, options: ReadOptions, limits: Limits) -> Encoded:
     reader, cast = Reader(table, options), _Cast.of(table, roles)
     weights = cast.weights(reader)
     usable = np.ones(table.n_rows, np.bool_) if weights is None else weights > 0
@@ -42,7 +47,10 @@ def learn(table: Table, roles: Roles, options: ReadOptions, limits: Limits) -> E
         )
 
     rows = slice(None) if labelled.kept.all() else np.flatnonzero(labelled.kept)
-    attempts = (learn_feature(reader, one, rows, cast.types.get(one)) for one in cast.candidates)
+    attempts = reader.each(
+        lambda own, column: learn_feature(own, column, rows, cast.types.get(column)),
+        cast.candidates,
+    )
     learned = [one for one in attempts if one]
     if not learned:
         reasons = " ".join(notice.message for notice in reader.notices[-3:])

@@ -1,10 +1,12 @@
 """Reading a whole column as numbers, dates or categories."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -16,11 +18,14 @@ from app.tables.options import DATE_ORDERS, ReadOptions
 from app.tables.schema import Spelling
 from app.tables.table import Column, Floats, Ints, Mask, Table
 
+T = TypeVar("T")
+
 MARKERS = ("NA", "N/A", "null", "?")
 """What stands for a missing value among numbers, dates or booleans, in any letter case."""
 
 LARGEST = 1e38
 _MARKS = (".", ",")
+_ROWS_WORTH_THREADS, _THREADS = 50_000, 2
 _PROBED_ROWS = 300
 
 
@@ -85,6 +90,19 @@ class Reader:
         self._listed = {canonical(text) for text in self.missing_values or ()}
         self.markers = list(MARKERS) if self.missing_values is None else self.missing_values
         self._markers = {canonical(text).lower() for text in self.markers}
+        self._found_mark: list[str | None] = []  # Copies of this reader share it.
+
+    def each(self, read: Callable[["Reader", Column], T], columns: Sequence[Column]) -> list[T]:
+        """`read(reader, column)` for each, on threads if they are long. Warnings stay in order."""
+        if self.table.n_rows < _ROWS_WORTH_THREADS:
+            return [read(self, column) for column in columns]
+        readers = [copy(self) for _ in columns]
+        for reader in readers:
+            reader.notices = []
+        with ThreadPoolExecutor(_THREADS) as pool:
+            results = list(pool.map(read, readers, columns))
+        self.notices += [notice for reader in readers for notice in reader.notices]
+        return results
 
     def is_missing(self, cell: Cell) -> bool:
         """Whether it is missing in a column of any type."""
@@ -195,9 +213,14 @@ class Reader:
             self.notices.append(Notice("ambiguous_number", message, survey.column.name))
         return trained or mark or "."
 
-    @cached_property
+    @property
     def _mark_of_table(self) -> str | None:
         """The decimal mark that the columns of numbers show, if they agree."""
+        if not self._found_mark:
+            self._found_mark.append(self._find_mark())
+        return self._found_mark[0]
+
+    def _find_mark(self) -> str | None:
         marks = set()
         for column in self.table.columns:
             try:

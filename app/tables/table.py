@@ -1,8 +1,8 @@
 """A table as it arrived: named columns of cells, with no meaning given to them yet."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -131,3 +131,13 @@ class Table:
     def rows_by(self, names: Sequence[str], passed_over: frozenset[str]) -> list[Any] | None:
         """Its rows as sequences in the order of `names`, if that takes no work."""
         return None
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """A refusal also tells how the file was read: the wrong sheet may be its whole cause."""
+        try:
+            yield
+        except Invalid as error:
+            unsaid = (one.message for one in self.notices if one.message not in error.detail)
+            error.detail = " ".join([error.detail, *unsaid])
+            raise

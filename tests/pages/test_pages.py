@@ -52,7 +52,7 @@ def test_users_text_stays_text_and_a_thousand_members_fit_a_phone(server, chromi
         assert page.locator("img[src=x], main a").count() == 0
         page.goto("/ui")
         upload(page, as_csv(records))
-        expect(page.get_by_role("table", name="Columns")).to_contain_text(tag)
+        expect(page.get_by_role("region", name="Columns")).to_contain_text(tag)
     assert faults == []
 
 

@@ -16,7 +16,7 @@ def column(*values, n_rows=36, name="c"):
     """A table whose column `c` repeats `values`, beside one harmless feature."""
     return as_csv(
         [
-            {name: values[row % len(values)], "x": row * 5 % 17, "y": row * row % 23 / 4}
+            {name: values[row % len(values)], "x": row * 5 % 37, "y": row * row % 23}
             for row in range(n_rows)
         ]
     )
@@ -124,7 +124,10 @@ def test_types_overrule():
         ("constant_column", column("same")),
         ("empty_column", column("")),
         ("index_column", column(*range(36), name="")),
-        ("target_leak", column(*(row * row % 23 * 3 for row in range(23)), n_rows=300)),
+        (
+            "target_leak",
+            as_csv([{"c": row % 9, "x": row / 2, "y": "ab"[row % 9 > 3]} for row in range(99)]),
+        ),
         ("repeated_rows", column(1, 2) + column(1, 2).partition(b"\n")[2]),
         ("mixed_column", column(1, 2, "a", "b", "c", "d")),
         ("categories_merged", column(*["Pro", "Free"] * 17, "pro")),

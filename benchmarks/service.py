@@ -8,9 +8,10 @@ PARQUET = {"Content-Type": "application/vnd.apache.parquet"}
 
 
 def train(client, table, **options):
-    """The finished job. Options are written as in a query."""
+    """The job: finished, unless `wait` is given. Options are written as in a query."""
     params = {"target": table.target, "task": table.task, "wait": 300, **options}
-    return ok(client.post("/train", params=params, content=table.parquet(), headers=PARQUET))
+    answer = client.post("/train", params=params, content=table.parquet(), headers=PARQUET)
+    return ok(answer, 202 if "wait" in options else 200)
 
 
 def predict(client, job, table, **options):

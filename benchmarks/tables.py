@@ -28,9 +28,12 @@ class Table:
     def rows(self, mask):
         return Table(self.name, self.frame.filter(mask), self.target, self.task)
 
+    def tested(self, seed, parts=4):
+        """`[row]`. Seed 0 with 4 parts gives the test rows of the peers' baselines."""
+        return np.random.default_rng(seed).permutation(len(self.frame)) % parts == 0
+
     def split(self, seed=0, parts=4):
-        """Training and test rows. Seed 0 with 4 parts is the split of the peers' baselines."""
-        tested = np.random.default_rng(seed).permutation(len(self.frame)) % parts == 0
+        tested = self.tested(seed, parts)
         return self.rows(~tested), self.rows(tested)
 
     def parquet(self):
@@ -62,9 +65,9 @@ def load(folder, names=None):
         yield Table(name, frame, entry["target"], entry["task"])
 
 
-def arguments(description, *names_of):
+def arguments(description, parts="tables"):
     """The folder of tables, and which parts of the benchmark to run."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="holds datasets.json and the tables")
-    parser.add_argument("names", nargs="*", help=f"only these {' '.join(names_of) or 'tables'}")
+    parser.add_argument("names", nargs="*", help=f"only these {parts}")
     return parser.parse_args()

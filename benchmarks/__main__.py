@@ -1,0 +1,17 @@
+"""Runs every benchmark in turn, or those named. All of them take about two hours."""
+
+import subprocess
+import sys
+
+from benchmarks import tables
+
+NAMES = [
+    *("accuracy", "parity", "published", "honesty", "coverage", "saved_forms"),
+    *("kernel", "growing", "whole_requests", "one_row", "scaling", "reading"),
+    *("crashes", "soak", "pictures"),
+]
+
+given = tables.arguments(__doc__, "benchmarks")
+for name in given.names or NAMES:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", given.folder], check=True)

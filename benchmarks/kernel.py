@@ -1,0 +1,58 @@
+"""Predicting 10,000 rows with the same 100 trees in each library, on one thread."""
+
+import pickle
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from app.ensembles.trees.scikit import from_decision_trees
+from benchmarks import forests, peers, tables
+from benchmarks.printing import geometric_mean, header, row
+from benchmarks.timing import alternate, ratio, spread, timed
+from tests.support.generated import dataset
+
+SHAPES = {"unpruned": {}, "leaves of 5": {"min_samples_leaf": 5}, "depth 6": {"max_depth": 6}}
+
+
+def compare(table, params, folder):
+    # The peers' converters drop the direction that missing values take, so there are none.
+    X, (y, n_classes) = np.nan_to_num(table.numeric(one_hot=False)), forests.coded(table)
+    order = np.random.default_rng(0).permutation(len(X))
+    seen, rows = order[10_000:30_000], X[order[:10_000]]
+    theirs = forests.scikit_forest(table, **params).fit(X[seen], y[seen])
+    ours = from_decision_trees(theirs.estimators_, dataset(X, y, n_classes).layout)
+    expected = forests.outputs(theirs, rows)
+    np.testing.assert_allclose(ours.predict(rows), expected, atol=1e-12)
+    np.save(folder / "X.npy", rows)
+    (folder / "forest").write_bytes(pickle.dumps(theirs))
+    with peers.library("onnx") as onnx, peers.library("ydf") as ydf:
+        for name, peer in ("onnx", onnx), ("ydf", ydf):
+            peer(f"{name}_load", folder)
+            answer = forests.as_outputs(np.load(folder / "answer.npy"), n_classes)
+            # They round thresholds their own way, which moves a few rows in a few trees.
+            assert np.abs(answer - expected).mean() < 0.01 * expected.std(), name
+        return alternate(
+            5,
+            ours=timed(lambda: ours.predict(rows)),
+            scikit=timed(lambda: forests.outputs(theirs, rows)),
+            onnx=partial(onnx, "kernel_seconds"),
+            ydf=partial(ydf, "kernel_seconds"),
+        )
+
+
+def main():
+    given, leads = tables.arguments(__doc__), []
+    header("Table", "Trees", "Motley, ms", "scikit-learn", "ONNX Runtime", "YDF", "Lead")
+    for table in forests.speed_tables(given.folder):
+        for shape, params in SHAPES.items():
+            with tempfile.TemporaryDirectory() as folder:
+                ours, *others = compare(table, params, Path(folder)).values()
+            leads.append(min(ratio(other, ours) for other in others))
+            row(table.name, shape, *(spread(s, 1000) for s in (ours, *others)), f"{leads[-1]:.1f}×")
+    print(f"\nLead over the fastest peer: {geometric_mean(leads):.1f}× as a geometric mean")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Timing rivals in turn, so that a slow spell of the machine hits them alike."""
+
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+
+from benchmarks.printing import shown
+
+
+def timed(work):
+    """`work`, made to return its seconds."""
+
+    def seconds():
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return seconds
+
+
+def alternate(repeats, **rivals):
+    """Each rival's measurements."""
+    rounds = [[measure() for measure in rivals.values()] for _ in range(repeats)]
+    return dict(zip(rivals, np.array(rounds).swapaxes(0, 1), strict=True))
+
+
+def spread(values, scale=1):
+    """The median, and half of the range as a share of it."""
+    return f"{shown(scale * np.median(values), 3)} ±{np.ptp(values) / 2 / np.median(values):.0%}"
+
+
+def ratio(slower, faster):
+    return float(np.median(slower) / np.median(faster))
+
+
+def family(pid):
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+
+def memory(pid):
+    """The resident bytes of a process and all under it."""
+    total = 0
+    for process in family(pid):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total

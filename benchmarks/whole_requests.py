@@ -1,0 +1,64 @@
+"""Whole requests to a server on one thread, beside scikit-learn's bare calls; and two threads."""
+
+import pickle
+
+import numpy as np
+
+from benchmarks import forests, service, tables
+from benchmarks.printing import header, row
+from benchmarks.timing import alternate, ratio, spread, timed
+from tests.support.server import running_server
+
+
+def compare(table, one, two):
+    """`one` and `two` are clients of servers with so many threads."""
+    X, y = table.numeric(one_hot=False), table.y
+    picks = np.random.default_rng(0).integers(len(X), size=50_000)
+    bulk = tables.Table("", table.frame[picks].drop(table.target), "", "").parquet()
+    rows, theirs = X[picks], forests.scikit_forest(table, oob_score=True)
+    jobs = {client: service.train(client, table) for client in (one, two)}
+    query, upload = {"target": table.target, "task": table.task, "wait": 300}, table.parquet()
+
+    def post(client, path, params, body):
+        answer = client.post(path, params=params, content=body, headers=service.PARQUET)
+        return answer.raise_for_status()
+
+    def ask(client):
+        return post(client, "/predict", {"model_id": jobs[client]["model_id"]}, bulk)
+
+    assert ask(one).json()["predictions"] == ask(two).json()["predictions"]
+    training = alternate(
+        5,
+        one=timed(lambda: post(one, "/train", query, upload)),
+        scikit=timed(lambda: theirs.fit(X, y)),
+        two=timed(lambda: post(two, "/train", query, upload)),
+    )
+    predicting = alternate(
+        7,
+        one=timed(lambda: ask(one)),
+        scikit=timed(lambda: theirs.predict(rows)),
+        two=timed(lambda: ask(two)),
+    )
+    size = one.get(f"/models/{jobs[one]['model_id']}").json()["size_bytes"]
+    kept = forests.scikit_forest(table).fit(X, y)
+    return training, predicting, size / len(pickle.dumps(kept))
+
+
+def main():
+    given = tables.arguments(__doc__)
+    header(
+        *("Table", "`/train`, s", "`fit`", "Lead", "2 threads"),
+        *("`/predict`, s", "`predict`", "Lead", "2 threads", "Size over pickle"),
+    )
+    with running_server(threads=1) as one, running_server(threads=2) as two:
+        for table in forests.speed_tables(given.folder):
+            *timings, size = compare(table, one.client, two.client)
+            cells = [f"{table.name}, {len(table.frame):,} rows"]
+            for ours, theirs, threaded in map(dict.values, timings):
+                cells += [spread(ours), spread(theirs)]
+                cells += [f"{ratio(theirs, ours):.1f}×", f"{ratio(ours, threaded):.2f}×"]
+            row(*cells, f"{size:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -57,6 +57,7 @@ class Packed:
         self._arrays = (
             nodes,
             roots,
+            np.ceil(np.log2(trees.n_leaves) + 1).astype(np.int32),
             wide,
             levels,
             first_entry.astype(np.uint32),

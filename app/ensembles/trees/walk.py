@@ -24,7 +24,8 @@ from app.ensembles.arrays import Floats, Ints, Mask, Matrix
 from app.ensembles.jit import inline, kernel
 from app.ensembles.trees.table import LEAF, Float32s, Int32s
 
-NODE = np.dtype([(name, np.uint32) for name in ("child", "column", "factor", "bound")], align=True)
+_FIELDS = [(name, np.uint32) for name in ("child", "column", "factor", "bound")]
+NODE = np.dtype((np.record, np.dtype(_FIELDS, align=True)))
 
 Nodes = Any  # an array of NODE, whose fields Numba reads as attributes
 Keys = NDArray[np.uint32]
@@ -32,12 +33,17 @@ Keys = NDArray[np.uint32]
 KEY_BITS = 32
 LANES = 256
 """The pairs in lockstep."""
-BLOCK_KEYS = 1 << 17
-"""The keys that pass through each tree before the next is loaded: half of a common L2 cache."""
+BLOCK_KEYS = 1 << 21
+"""The keys that pass through each tree before the next is loaded. They stream, which is cheap,
+while a tree's nodes are fetched at random, which is not."""
+FEW_ROWS = 48
+"""Fewer rows than this share the lanes among several trees."""
 
 # Numba wraps negative indices around, at a cost, unless their type is unsigned.
 u32, u64 = np.uint32, np.uint64
 SIGN, ALL = 0x80000000, 0xFFFFFFFF
+AT, OFFSET, MOVING, ROW, TREE = range(5)
+"""What a lane holds: its node, where its keys start, the lanes yet to arrive, and its pair."""
 
 
 @inline
@@ -136,19 +142,17 @@ def _look_up(wide: Keys, start: Any, key: Any) -> Any:
 
 
 @inline
-def _descend(
-    nodes: Nodes, wide: Keys, keys: Keys, at: Keys, offset: Keys, moving: Keys, n_lanes: int
-) -> None:
-    """Move `at[lane]` down to its leaf, for the row whose keys start at `offset[lane]`."""
+def _descend(nodes: Nodes, wide: Keys, keys: Keys, lanes: Any, n_lanes: int, sure: int) -> None:
+    """Move each lane from its node to its leaf. All take the first `sure` steps, with no
+    check; after that, lanes drop out as they arrive."""
+    at, offset, moving = lanes[AT], lanes[OFFSET], lanes[MOVING]
+    for _ in range(sure // 2):
+        for lane in range(n_lanes):
+            row = u64(offset[lane])
+            at[lane] = _step(nodes, keys, _step(nodes, keys, u64(at[lane]), row), row)
     for lane in range(n_lanes):
         moving[lane] = lane
     while n_lanes:
-        for index in range(n_lanes):
-            lane = moving[index]
-            row = u64(offset[lane])
-            node = _step(nodes, keys, u64(at[lane]), row)
-            node = _step(nodes, keys, node, row)
-            at[lane] = _step(nodes, keys, node, row)
         kept = u64(0)
         for index in range(n_lanes):
             lane = moving[index]
@@ -160,12 +164,43 @@ def _descend(
             moving[kept] = lane
             kept += u64(moves)
         n_lanes = np.int64(kept)  # type: ignore[assignment]
+        for index in range(n_lanes):
+            lane = moving[index]
+            row = u64(offset[lane])
+            node = _step(nodes, keys, u64(at[lane]), row)
+            node = _step(nodes, keys, node, row)
+            at[lane] = _step(nodes, keys, node, row)
+
+
+@inline
+def _board(
+    lanes: Any, roots: Keys, mask: Mask, block: range, tree: int, row: int, n_columns: int
+) -> tuple[int, int, int]:
+    """Fill lanes with the pairs from `(tree, row)` on. Returns how many, and the next pair."""
+    at, offset, row_of, tree_of = lanes[AT], lanes[OFFSET], lanes[ROW], lanes[TREE]
+    n_lanes, first, last = 0, block.start, block.stop
+    if last - first >= FEW_ROWS and not len(mask):
+        n_lanes, root = min(LANES, last - row), roots[tree]
+        for lane in range(n_lanes):
+            at[lane], offset[lane] = root, (row + lane - first) * n_columns
+            row_of[lane], tree_of[lane] = row + lane, tree
+        row += n_lanes
+        return (n_lanes, tree + 1, first) if row == last else (n_lanes, tree, row)
+    while n_lanes < LANES and tree < len(roots):
+        at[u64(n_lanes)], offset[u64(n_lanes)] = roots[u64(tree)], (row - first) * n_columns
+        row_of[u64(n_lanes)], tree_of[u64(n_lanes)] = row, tree
+        n_lanes += mask[u64(row), u64(tree)] if len(mask) else True
+        row += 1
+        if row == last:
+            tree, row = tree + 1, first
+    return n_lanes, tree, row
 
 
 @kernel
 def walk(
     nodes: Nodes,
     roots: Keys,
+    depths: Int32s,
     wide: Keys,
     levels: Int32s,
     first_entry: Keys,
@@ -179,44 +214,43 @@ def walk(
 ) -> None:
     """Add each tree's weighted leaf to `out[row]`, in the trees' order.
 
-    Unless `mask[row, tree]` is empty, only its pairs are walked. Unless `cursor[row]` is, a row's
-    leaves go to successive lines of `out`, from there on. With no `first_entry[leaf]`, `value` is
-    `[leaf, output]`, flattened.
+    `depths[tree]` is a guess, which only speed depends on. Unless `mask[row, tree]` is empty, only
+    its pairs are walked. Unless `cursor[row]` is, a row's leaves go to successive lines of `out`,
+    from there on. With no `first_entry[leaf]`, `value` is `[leaf, output]`, flattened.
     """
-    (n_rows, n_columns), n_trees, width = X.shape, len(roots), u64(out.shape[1])
-    block = max(min(n_rows, max(BLOCK_KEYS // max(n_columns, 1), 32)), 1)
-    keys = np.zeros(block * n_columns + 1, dtype=np.uint32)
+    (n_rows, n_columns), width = X.shape, u64(out.shape[1])
+    size = max(min(n_rows, max(BLOCK_KEYS // max(n_columns, 1), FEW_ROWS)), 1)
+    keys = np.zeros(size * n_columns + 1, dtype=np.uint32)
     lanes = np.empty((5, LANES + 1), dtype=np.uint32)
-    at, offset, moving, row_of, tree_of = lanes[0], lanes[1], lanes[2], lanes[3], lanes[4]
+    at, line_of, tree_of = lanes[AT], lanes[ROW], lanes[TREE]
     values, sums = X.reshape(-1), out.reshape(-1)
 
-    for first in range(0, n_rows, block):
-        size = min(block, n_rows - first)
-        _fill_keys(values[first * n_columns : (first + size) * n_columns], levels, keys)
-        tree = row = 0
-        while tree < n_trees:
-            n_lanes = 0
-            while n_lanes < LANES and tree < n_trees:
-                at[u64(n_lanes)], offset[u64(n_lanes)] = roots[u64(tree)], row * n_columns
-                row_of[u64(n_lanes)], tree_of[u64(n_lanes)] = first + row, tree
-                n_lanes += mask[u64(first + row), u64(tree)] if len(mask) else True
-                row += 1
-                if row == size:
-                    tree, row = tree + 1, 0
+    for first in range(0, n_rows, size):
+        block = range(first, min(first + size, n_rows))
+        _fill_keys(values[first * n_columns : block.stop * n_columns], levels, keys)
+        tree, row = 0, first
+        while tree < len(roots):
+            depth = depths[tree]
+            n_lanes, tree, row = _board(lanes, roots, mask, block, tree, row, n_columns)
+            _descend(nodes, wide, keys, lanes, n_lanes, depth)
 
-            _descend(nodes, wide, keys, at, offset, moving, n_lanes)
-
+            for lane in range(n_lanes if len(cursor) else 0):
+                line = line_of[lane]
+                line_of[lane] = cursor[line]
+                cursor[line] += 1
+            if width == 1:
+                for lane in range(n_lanes):
+                    sums[line_of[lane]] += weights[tree_of[lane]] * value[nodes[at[lane]].bound]
+                continue
             for lane in range(n_lanes):
                 leaf, weight = u64(nodes[at[lane]].bound), weights[tree_of[lane]]
-                line = u64(row_of[lane])
-                if len(cursor):
-                    line = u64(cursor[line])
-                    cursor[row_of[lane]] += 1
-                if width == 1:
-                    sums[line] += weight * value[leaf]
-                elif len(first_entry):
+                start = u64(line_of[lane]) * width
+                if len(first_entry):
                     for entry in range(first_entry[leaf], first_entry[leaf + u64(1)]):
-                        sums[line * width + u64(output[entry])] += weight * value[entry]
+                        sums[start + u64(output[entry])] += weight * value[entry]
+                elif width == 2:
+                    sums[start] += weight * value[u64(2) * leaf]
+                    sums[start + u64(1)] += weight * value[u64(2) * leaf + u64(1)]
                 else:
                     for k in range(width):
-                        sums[line * width + k] += weight * value[leaf * width + k]
+                        sums[start + k] += weight * value[leaf * width + k]

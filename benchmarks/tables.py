@@ -1,4 +1,4 @@
-"""The public tables, which are not shipped. docs/benchmarks.md says what their folder holds."""
+"""The public tables, which are not shipped. docs/accuracy.md says what their folder holds."""
 
 import argparse
 import io

@@ -80,11 +80,11 @@ class Cluster:
         """Wait for as long as there is a worker that could finish it."""
         while True:
             try:
-                distributed.wait([future], timeout=self._seconds)
+                return future.result(timeout=self._seconds)
             except TimeoutError:
+                if future.done():
+                    return future.result()
                 self._await_workers()
-            else:
-                return future.result()
 
     def _await_workers(self) -> int:
         """How many tasks the cluster runs at once, as soon as that is any."""

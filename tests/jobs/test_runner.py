@@ -18,16 +18,20 @@ def reaches(store, job, status):
     return until(lambda: (now := store.jobs.get(job.job_id)).status == status and now)
 
 
-def test_a_job_that_is_cancelled_or_past_its_time_is_stopped_and_the_next_runs(store, settings):
-    cancelled, slow = queue(store, settings, **ENDLESS), queue(store, settings, **ENDLESS)
-    quick = queue(store, settings)
-    with Runner(store, settings.model_copy(update={"max_job_seconds": 3})):
+def test_a_job_that_is_cancelled_is_stopped_and_the_next_runs(store, settings):
+    cancelled, quick = queue(store, settings, **ENDLESS), queue(store, settings)
+    with Runner(store, settings):
         reaches(store, cancelled, "running")
         store.jobs.cancel(cancelled.job_id)
-        assert reaches(store, slow, "failed").error.code == "job_timed_out"
         assert reaches(store, quick, "succeeded").attempt == 1
     assert store.jobs.get(cancelled.job_id).status == "cancelled"
     assert sql(store, "SELECT model_id FROM models") == [(quick.model_id,)]
+
+
+def test_a_job_past_its_time_is_stopped(store, settings):
+    slow = queue(store, settings, **ENDLESS)
+    with Runner(store, settings.model_copy(update={"max_job_seconds": 1})):
+        assert reaches(store, slow, "failed").error.code == "job_timed_out"
 
 
 def test_a_job_past_its_memory_fails_with_advice_and_is_not_retried(store, settings):

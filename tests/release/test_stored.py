@@ -50,12 +50,12 @@ def test_databases_answer_as_they_did_and_their_queued_jobs_run(folder, database
 
 
 def test_the_first_release_kept_a_model_of_every_method_and_learner_that_it_had():
-    models = [one["model"] for one in expected_in(FOLDERS[0])["files"].values()]
-    methods = {model["options"]["method"] for model in models}
-    learners = {member["learner"] for model in models for member in model["members"]}
-    assert (len(methods), len(learners - {"model"})) == (8, 7)
+    recipes = [one["model"]["options"] for one in expected_in(FOLDERS[0])["files"].values()]
+    methods = {recipe["method"] for recipe in recipes}
+    learners = {one["learner"] for recipe in recipes for one in recipe["members"] or ()} - {None}
+    assert (len(methods), len(learners)) == (8, 7)
     assert methods <= METHODS.keys()
-    assert learners - {"model"} <= LEARNERS.keys()
+    assert learners <= LEARNERS.keys()
 
 
 def test_a_changed_number_type_or_field_is_noticed():

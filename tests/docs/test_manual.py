@@ -1,7 +1,6 @@
 """The docs' examples run, and the docs name all that a user can meet."""
 
 import ast
-import os
 import re
 import sqlite3
 import subprocess
@@ -40,8 +39,7 @@ def test_the_examples_run(tmp_path):
     examples = re.findall(r"^```(sh|python|sql)\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
     assert {language for language, _ in examples} == {"sh", "python", "sql"}
     with running_server(data_dir=tmp_path) as server:
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        env = environment(url=server.url) | {"PATH": path}
+        env = environment(url=server.url)
         for language, code in examples:
             if language == "sql":
                 with closing(sqlite3.connect(tmp_path / "motley.db")) as database:

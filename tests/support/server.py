@@ -20,8 +20,10 @@ def free_port():
 
 
 def environment(**settings):
-    """This process's environment, with `settings` as the only `MOTLEY_*` variables."""
+    """This process's environment, with `settings` as the only `MOTLEY_*` variables, and with
+    the `motley` command on its PATH."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("MOTLEY_")}
+    inherited["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return inherited | {f"MOTLEY_{key.upper()}": str(value) for key, value in settings.items()}
 
 

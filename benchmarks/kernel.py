@@ -31,8 +31,10 @@ def compare(table, params, folder):
         for name, peer in ("onnx", onnx), ("ydf", ydf):
             peer(f"{name}_load", folder)
             answer = forests.as_outputs(np.load(folder / "answer.npy"), n_classes)
-            # They round thresholds their own way, which moves a few rows in a few trees.
-            assert np.abs(answer - expected).mean() < 0.01 * expected.std(), name
+            # YDF lets imported trees vote, which is less work than averaging their probabilities.
+            votes = name == "ydf" and n_classes
+            wanted = ours.voting().predict(rows) if votes else expected
+            assert np.abs(answer - wanted).mean() < 0.01 * expected.std(), name
         return alternate(
             5,
             ours=timed(lambda: ours.predict(rows)),

@@ -45,6 +45,7 @@ def model_page(server):
     with browsing(shutil.which("chromium"), server.url, **window) as (page, _):
         page.goto("/ui/models/penguins")
         page.locator(".trees img").last.wait_for()
+        page.locator(".js-plotly-plot .points").nth(2).wait_for()
         page.screenshot(path=DOCS / "model-page.png")
 
 

@@ -67,7 +67,7 @@ class _Drawing:
     def _box(self, node: TreeNode, x: float, y: float) -> None:
         shares = node.probabilities or []
         outcome = (
-            f"{node.prediction!s:.16} {max(shares):.0%}" if shares else f"{node.prediction:.5g}"
+            f"{node.prediction!s:.15}: {max(shares):.0%}" if shares else f"{node.prediction:.5g}"
         )
         is_fork = bool(node.rule and node.left)
         words = f"{node.rule}?" if is_fork else outcome

@@ -36,6 +36,10 @@ def ydf_load(folder):
     import ydf
 
     forest, X = pickle.loads(Path(folder, "forest").read_bytes()), np.load(Path(folder, "X.npy"))
+    # It goes right on `value >= threshold`, where scikit-learn needs `>`.
+    for tree in forest.estimators_:
+        exact, rounded = tree.tree_.threshold, tree.tree_.threshold.astype(np.float32)
+        exact[:] = np.where(rounded > exact, rounded, np.nextafter(rounded, np.float32("inf")))
     model, rows = ydf.from_sklearn(forest), {"features": X}
     # Its own benchmark times its fastest engine alone, without copying the rows in.
     settings = {"benchmark_duration": 0.2, "warmup_duration": 0.05, "batch_size": len(X)}

@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from app.ensembles.arrays import Floats, Ints, Mask, Matrix
-from app.ensembles.trees.table import LEAF, Trees, starts
+from app.ensembles.trees.table import LEAF, Int32s, Trees, starts
 from app.ensembles.trees.walk import KEY_BITS, NODE, pack, walk
 
 # Adding whole rows of outputs is quicker than following lists, until they are mostly zeros.
-DENSE_UP_TO = 4
+DENSE_UP_TO = 8
 
 _EVERY_PAIR = np.empty((0, 0), dtype=np.bool_)
 _SUMMED = np.empty(0, dtype=np.int64)
@@ -32,6 +32,12 @@ def walk_cost(trees: Trees) -> float:
     n_leaves = len(trees.n_entries)
     steps = 1.3 * math.log2(n_leaves / len(trees)) + 2 + len(trees.value) / n_leaves / 2
     return 0.0015 * len(trees) * steps
+
+
+def _likely_depths(trees: Trees) -> Int32s:
+    """Small trees tend to be full, and large ones about a quarter deeper than a full one."""
+    full = np.ceil(np.log2(trees.n_leaves)).astype(np.int32)
+    return np.where(full > 7, full + full // 4, full)
 
 
 class Packed:
@@ -57,7 +63,7 @@ class Packed:
         self._arrays = (
             nodes,
             roots,
-            np.ceil(np.log2(trees.n_leaves) + 1).astype(np.int32),
+            _likely_depths(trees),
             wide,
             levels,
             first_entry.astype(np.uint32),

@@ -129,6 +129,22 @@ def _step(nodes: Nodes, keys: Keys, at: Any, row: Any) -> Any:
 
 
 @inline
+def _four(lane: Any, start: int) -> Any:
+    at = u64(start)
+    return u64(lane[at]), u64(lane[at + u64(1)]), u64(lane[at + u64(2)]), u64(lane[at + u64(3)])
+
+
+@inline
+def _step_four(nodes: Nodes, keys: Keys, at: Any, row: Any) -> Any:
+    return (
+        _step(nodes, keys, at[0], row[0]),
+        _step(nodes, keys, at[1], row[1]),
+        _step(nodes, keys, at[2], row[2]),
+        _step(nodes, keys, at[3], row[3]),
+    )
+
+
+@inline
 def _look_up(wide: Keys, start: Any, key: Any) -> Any:
     """The child that a split on many categories chooses, by binary search."""
     low, size = start + u64(2), u64(wide[start + u64(1)])
@@ -146,10 +162,15 @@ def _descend(nodes: Nodes, wide: Keys, keys: Keys, lanes: Any, n_lanes: int, sur
     """Move each lane from its node to its leaf. All take the first `sure` steps, with no
     check; after that, lanes drop out as they arrive."""
     at, offset, moving = lanes[AT], lanes[OFFSET], lanes[MOVING]
-    for _ in range(sure // 2):
-        for lane in range(n_lanes):
-            row = u64(offset[lane])
-            at[lane] = _step(nodes, keys, _step(nodes, keys, u64(at[lane]), row), row)
+    # Eight lanes fit in the processor's registers. Spare ones hold an earlier pair, or zeros.
+    for lane in range(0, n_lanes, 8):
+        low, high = _four(at, lane), _four(at, lane + 4)
+        low_rows, high_rows = _four(offset, lane), _four(offset, lane + 4)
+        for _ in range(sure):
+            low = _step_four(nodes, keys, low, low_rows)
+            high = _step_four(nodes, keys, high, high_rows)
+        for k in range(4):
+            at[u64(lane + k)], at[u64(lane + k + 4)] = low[k], high[k]
     for lane in range(n_lanes):
         moving[lane] = lane
     while n_lanes:
@@ -221,7 +242,7 @@ def walk(
     (n_rows, n_columns), width = X.shape, u64(out.shape[1])
     size = max(min(n_rows, max(BLOCK_KEYS // max(n_columns, 1), FEW_ROWS)), 1)
     keys = np.zeros(size * n_columns + 1, dtype=np.uint32)
-    lanes = np.empty((5, LANES + 1), dtype=np.uint32)
+    lanes = np.zeros((5, LANES + 1), dtype=np.uint32)
     at, line_of, tree_of = lanes[AT], lanes[ROW], lanes[TREE]
     values, sums = X.reshape(-1), out.reshape(-1)
 

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import psutil
-from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 CGROUPS = Path("/sys/fs/cgroup")
@@ -53,6 +61,11 @@ def _split(value: object) -> object:
     return value
 
 
+def _as_origins(urls: list[str]) -> list[str]:
+    """As a browser writes them."""
+    return [url.rstrip("/").lower() for url in urls]
+
+
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 Bytes = Annotated[ByteSize, Field(gt=0)]
 
@@ -78,7 +91,7 @@ class Settings(BaseSettings):
 
     api_keys: Words = Field(default_factory=list, repr=False)
     predict_keys: Words = Field(default_factory=list, repr=False)
-    cors_origins: Words = Field(default_factory=list)
+    cors_origins: Annotated[Words, AfterValidator(_as_origins)] = Field(default_factory=list)
 
     max_table_bytes: Bytes = ByteSize(2**30)
     max_columns: PositiveInt = 5_000

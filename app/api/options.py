@@ -62,8 +62,10 @@ def read_options(model: type[M], given: Iterable[Given]) -> M:
     shapes = shapes_of(model)
     values: dict[str, Any] = {}
     for name, value, is_text in given:
-        if is_text and name in shapes:
+        if name in shapes and (is_text or (shapes[name] == "list" and isinstance(value, str))):
             value = _from_text(name, value, shapes[name])
+        if type(value) is bool and name in shapes:
+            _check_takes_flags(model, name)
         if value is None and name in shapes:
             continue
         if name in values and name in shapes and not _same(model, name, values[name], value):
@@ -78,6 +80,12 @@ def read_options(model: type[M], given: Iterable[Given]) -> M:
         return model.model_validate(values)
     except ValidationError as error:
         raise _refusal(model, values, error.errors(include_url=False)) from error
+
+
+def _check_takes_flags(model: type[BaseModel], name: str) -> None:
+    """pydantic would take true for 1."""
+    if bool not in _choices(model.model_fields[name].annotation):
+        raise Invalid("invalid_option", f"`{name}` cannot be true or false. Give it a value.")
 
 
 @cache
@@ -158,6 +166,8 @@ def _explain(model: type[BaseModel], values: dict[str, Any], error: ErrorDetails
         return f"`{place}` is not an option here. {advice}"
     if error["type"] == "missing":
         return f"`{place}` is required. Give it in the query, or beside the table in the body."
+    if error["type"] == "model_type":
+        return f'`{place}` is {_shown(error["input"])}: write an object, as {{"learner": "tree"}}.'
     reason = re.sub(r"^Input ", "it ", error["msg"].removeprefix("Value error, ")).rstrip(".")
     reason += "" if reason.endswith("?") else "."
     if not path:

@@ -21,7 +21,6 @@ Fields: TypeAlias = dict[str, Any]
 
 _LOOP_MICROSECONDS = 1000
 """Work up to this is done on the event loop. Handing it to a thread would cost a tenth of that."""
-_FIRST_EXPLAINED = 32
 
 
 class AnswerOptions(ReadOptions):
@@ -32,7 +31,7 @@ class AnswerOptions(ReadOptions):
     strict: bool = False
     """Turns warnings into a 422."""
     seed: int = Field(0, ge=0, lt=2**63)
-    """With a row's content, it decides the random pool's draw."""
+    """With a row's content, it decides the random pool's draw and sampled explanations."""
 
 
 async def predict(
@@ -119,19 +118,23 @@ def _check_size(loaded: LoadedModel, n_rows: int, options: AnswerOptions, limit:
 def _explained(
     loaded: LoadedModel, X: Matrix, pooled: Floats, seed: int, settings: Settings
 ) -> list[dict[str, Any]]:
-    """The first rows are timed, so that a batch that would take too long is refused early."""
+    """In doubling batches, so that a request that would take too long is refused early."""
     names, found = loaded.model.schema.feature_names, list[dict[str, Any]]()
-    for rows in (slice(1), slice(1, 1 + _FIRST_EXPLAINED), slice(1 + _FIRST_EXPLAINED, None)):
-        if not len(X[rows]):
-            break
+    spent = 0.0
+    while len(found) < len(X):
+        rows = slice(len(found), 2 * len(found) + 1)
         began = time.thread_time()
         bases, parts = loaded.model.trained.explain(X[rows], pooled[rows], seed)
         found += [
             {"base": base, "contributions": dict(zip(names, row.tolist(), strict=True))}
             for base, row in zip(bases.tolist(), parts, strict=True)
         ]
-        each = (time.thread_time() - began) / len(bases)
-        if rows.start == 1 and each * (len(X) - len(found)) > settings.max_explain_seconds:
+        if not rows.start:  # The first row also pays for loading kernels.
+            continue
+        spent += time.thread_time() - began
+        each, limit = spent / (len(found) - 1), settings.max_explain_seconds
+        # A few quick rows say little: each call has a cost of its own.
+        if len(found) < len(X) and spent > limit / 20 and each * len(X) > limit:
             raise TooLarge(
                 "explanation_too_slow",
                 f"Explaining {len(X):,} rows would take about {each * len(X):,.0f} seconds, and "

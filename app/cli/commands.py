@@ -113,7 +113,7 @@ def predict(
     model: Model,
     file: File,
     include: Annotated[
-        str | None, typer.Option(help="Any of interval,explanation,diversity,members.")
+        list[str] | None, typer.Option(help="Any of interval,explanation,diversity,members.")
     ] = None,
     option: Options = None,
     url: Url = None,
@@ -122,7 +122,7 @@ def predict(
     """Print a model's predictions as CSV."""
     from app.cli import actions
 
-    query = _query(option, model_id=model, include=include)
+    query = _query(option, model_id=model, include=",".join(include) if include else None)
     actions.run(url, lambda api: actions.predict(api, file, query, as_json))
 
 

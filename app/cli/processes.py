@@ -12,7 +12,7 @@ from app.cli.configuration import read_settings
 from app.cli.demo import show_demo
 from app.cli.failures import say
 from app.jobs import Runner
-from app.storage import Store
+from app.storage import Store, database
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,4 @@ def work() -> None:
 
 
 def back_up(file: Path) -> None:
-    with Store(read_settings()) as store:
-        store.database.back_up(file)
-        n_models = store.models.count()
-    say(f"Copied the database, with {n_models} model(s), to {file}.")
+    say(f"Copied {database.back_up(read_settings(), file)} to {file}.")

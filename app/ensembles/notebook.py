@@ -22,8 +22,8 @@ _MIN_ROWS, _MIN_GROUPS = 10, 5
 class Model:
     """What `fit` returns."""
 
-    def __init__(self, trained: Trained, classes: NDArray[Any] | None) -> None:
-        self._trained = trained
+    def __init__(self, trained: Trained, classes: NDArray[Any] | None, offsets: Floats) -> None:
+        self._trained, self._offsets = trained, offsets
         self.classes = classes
         """The sorted labels, or None for regression."""
         self.warnings: list[Notice] = trained.warnings
@@ -54,9 +54,16 @@ class Model:
         return self._trained.importance
 
     def _rows(self, X: ArrayLike) -> Matrix:
-        rows, wanted = _matrix(X), self._trained.ensemble.layout.n_columns
-        _require(rows.shape[1] == wanted, f"X has {rows.shape[1]} columns; the model has {wanted}.")
-        return rows
+        rows, names = _numbers(X), self._trained.ensemble.layout.features
+        _require(
+            rows.shape[1] == len(names),
+            f"X has {rows.shape[1]} columns; the model has {len(names)}.",
+        )
+        _require(
+            _names_of(X) in (None, names) or names == _numbered(len(names)),
+            f"X must have the columns {list(names)}, in that order.",
+        )
+        return _matrix(rows, self._offsets)
 
 
 def fit(
@@ -70,7 +77,7 @@ def fit(
     threads: int = 1,
     **options: Any,
 ) -> Model:
-    """Train on `X[row, column]`, which is read as float32 with NaN for missing values.
+    """Train on `X[row, column]`, an array or data frame of numbers, with NaN where missing.
 
     `options` are those of `POST /train` that shape the ensemble, such as `method` and `params`.
     """
@@ -81,9 +88,10 @@ def fit(
         raise Invalid("invalid_option", f"{error['loc'][0]}: {error['msg']}") from failure
     _require(task in ("classification", "regression"), "task is classification or regression.")
     _require(not any(one.model_id for one in recipe.members or ()), "Stored models need a server.")
-    rows = _matrix(X)
+    numbers = _numbers(X)
+    rows = _matrix(numbers, offsets := _offsets(numbers))
     labels, width = _by_row(y, "y", len(rows)), rows.shape[1]
-    names = tuple(f"x{i}" for i in range(width)) if feature_names is None else tuple(feature_names)
+    names = _names_of(X) or _numbered(width) if feature_names is None else tuple(feature_names)
     classes = np.unique(labels) if task == "classification" else None
     _require(len(rows) >= _MIN_ROWS and width, f"X needs a column, and {_MIN_ROWS} rows or more.")
     _require(len(set(names)) == len(names) == width, "feature_names must name each column once.")
@@ -99,7 +107,7 @@ def fit(
         (0,) * width, tuple(range(width)), names, 0 if classes is None else len(classes)
     )
     data = Dataset(rows, _coded(labels, classes), layout, weights, codes)
-    return Model(train(data, recipe, executor=Threads(max(threads, 1))), classes)
+    return Model(train(data, recipe, executor=Threads(max(threads, 1))), classes, offsets)
 
 
 def _require(condition: object, detail: str) -> None:
@@ -107,22 +115,47 @@ def _require(condition: object, detail: str) -> None:
         raise Invalid("invalid_option", detail)
 
 
-def _matrix(X: ArrayLike) -> Matrix:
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple(f"x{index}" for index in range(width))
+
+
+def _names_of(X: Any) -> tuple[str, ...] | None:
+    return tuple(map(str, X.columns)) if hasattr(X, "columns") else None
+
+
+def _numbers(X: ArrayLike) -> Floats:
     try:
-        with np.errstate(over="ignore"):
-            rows = np.array(X, np.float32, order="C")
+        rows = np.asarray(X, np.float64)
     except (TypeError, ValueError) as error:
         raise Invalid("unreadable_value", f"X must be rows of numbers: {error}") from error
     _require(rows.ndim == 2, f"X must be [row, column], but has the shape {rows.shape}.")
-    _require(not np.isinf(rows).any(), "X holds an infinity. Use NaN for a missing value.")
     return rows
+
+
+def _offsets(rows: Floats) -> Floats:
+    """Values that are large beside their spread, such as times, would merge in float32."""
+    finite = np.isfinite(rows)
+    low = rows.min(axis=0, where=finite, initial=np.inf)
+    high = rows.max(axis=0, where=finite, initial=-np.inf)
+    return np.where(finite.any(axis=0) & (abs(low) > np.maximum(4 * (high - low), 4096)), low, 0)
+
+
+def _matrix(rows: Floats, offsets: Floats) -> Matrix:
+    with np.errstate(over="ignore"):
+        matrix = np.array(rows - offsets, np.float32, order="C")
+    _require(not np.isinf(matrix).any(), "X holds an infinity. Use NaN for a missing value.")
+    return matrix
 
 
 def _by_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[Any]:
     array = np.asarray(values)
+    if array.dtype.kind == "O" and not any(isinstance(value, str) for value in array.flat):
+        array = np.array(array.tolist())
     _require(array.shape == (n_rows,), f"{name} must have one value for each of the {n_rows} rows.")
     finite = array.dtype.kind != "f" or np.isfinite(array).all()
+    alike = array.dtype.kind != "O" or all(isinstance(value, str) for value in array)
     _require(finite, f"{name} holds NaN or an infinity. Leave those rows out.")
+    _require(alike, f"{name} must be all numbers or all text, with nothing missing.")
     return array
 
 

@@ -115,8 +115,12 @@ def _holdout(recipe: Recipe, method: Method, data: Dataset, stored: bool) -> flo
     """The holdout's size, or None where the method's own estimate serves."""
     fraction = recipe.validation_fraction
     if stored:
-        if fraction is not None or recipe.weight_on == "training":
-            option = "weight_on=training" if fraction is None else "validation_fraction"
+        given = {
+            "validation_fraction": fraction is not None,
+            "weight_on=training": recipe.weight_on == "training",
+            "time_column": data.times is not None,
+        }
+        for option in (option for option, is_given in given.items() if is_given):
             raise _meaningless(
                 f"{option} has no meaning for stored models: nothing is fitted to this table, so "
                 "all of its rows are held out."

@@ -14,12 +14,15 @@ from app.ensembles.methods import METHODS
 from app.ensembles.pools import POOLS
 from app.ensembles.weightings import WEIGHTINGS
 
+_BOOSTERS = ("xgboost", "xgb", "lightgbm", "lgbm", "catboost", "gbm")
+
 
 def _one_of(names: Collection[str]) -> AfterValidator:
     def check(name: str) -> str:
         if name not in names:
+            meant = "gradient_boosting" if name.lower() in _BOOSTERS else name
             hints = "".join(
-                f" Did you mean {near!r}?" for near in get_close_matches(name, names, 1)
+                f" Did you mean {near!r}?" for near in get_close_matches(meant, names, 1)
             )
             raise ValueError(f"{name[:80]!r} is not one of {', '.join(names)}.{hints}")
         return name

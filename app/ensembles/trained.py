@@ -105,6 +105,14 @@ class Trained:
         seed = derive_seed(self.recipe.seed, Stream.INSPECT)
         return reports[chosen.name], compare_members(evidence, weighing, seed) if pairs else None
 
+    def seems_to_know(self, X: Matrix, y: Labels) -> bool:
+        """Whether its risk on these rows is too far below its held-out risk to be chance."""
+        loss = losses_for(self.ensemble.layout.n_classes)[0]
+        report, losses = self.report(loss.name), loss.value(self.ensemble.predict(X), y)
+        held_out = (report.debiased or report).ensemble_risk or 0.0
+        error = np.hypot(report.standard_error or 0.0, losses.std() / np.sqrt(len(y)))
+        return bool(losses.mean() < min(0.6 * held_out, held_out - 2.5 * error))
+
     def intervals(self, pooled: Floats, level: float) -> Floats | Mask | None:
         """`[row, 2]` bounds, or `[row, class]` membership. None if too few rows were held out."""
         return self.conformal.cover(pooled, level)

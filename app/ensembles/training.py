@@ -30,6 +30,7 @@ from app.ensembles.trained import Trained
 from app.ensembles.weightings.cross_fitted import choose_weights
 from app.errors import Invalid, Notice
 
+_FEW_ROWS = 10
 _FITTING, _INSPECTING = 0.9, 0.97
 """By what share of the time limit the members must be fitted, and the importances measured."""
 
@@ -58,7 +59,10 @@ def train(
     if refits_on_all:
         refitted = rounds.fit(data)
         fitted, served = _in_both(fitted, refitted.members), _in_both(refitted, served).members
-        warnings = [*warnings, *refitted.warnings]
+        cut = {one.code for one in warnings} & {"time_limit_reached"}
+        warnings = [*warnings, *(one for one in refitted.warnings if one.code not in cut)]
+    if held.any() and min(len(seen), held.sum()) < _FEW_ROWS:
+        warnings = [*warnings, _small_split(len(seen), int(held.sum()))]
     if not served:
         reasons = " ".join(notice.message for notice in warnings[:3])
         raise Invalid("no_member_fitted", f"No member could be fitted. {reasons}")
@@ -140,6 +144,14 @@ def _in_both(fitted: Fitted, others: Sequence[FittedMember]) -> Fitted:
     """A member is served only if it was both measured and refitted."""
     positions = {member.position for member in others}
     return replace(fitted, members=[one for one in fitted.members if one.position in positions])
+
+
+def _small_split(n_seen: int, n_held: int) -> Notice:
+    return Notice(
+        "small_split",
+        f"The members were fitted on {n_seen:,} row(s) and judged on {n_held:,}, which is too few "
+        "to trust the report. Send more rows, or set another validation_fraction.",
+    )
 
 
 def _few_refits(variance: Variance, recipe: Recipe) -> Notice:

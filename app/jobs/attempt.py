@@ -13,7 +13,7 @@ from app import __version__
 from app.ensembles.execution import Executor, Threads
 from app.ensembles.recipe import Recipe, Stored
 from app.ensembles.training import train
-from app.errors import Invalid, MotleyError, Unavailable
+from app.errors import Invalid, MotleyError, Notice, Unavailable
 from app.jobs.limits import too_much_memory
 from app.settings import Settings
 from app.storage import Lease, LeaseLost, Model, Progress, Store, Upload
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 RETRY_SECONDS = 0.5
+_CHECKED = 2000
+"""The rows that are asked whether a stored model has seen them."""
 
 
 def run_attempt(
@@ -77,10 +79,17 @@ def _fit(
         {key: options[key] for key in Recipe.model_fields.keys() & options}
     )
     ids = [member.model_id for member in recipe.members or () if member.model_id is not None]
-    loaded = _patiently(lambda: [store.models.load(model_id) for model_id in ids])
+    loaded = _patiently(lambda: {one: store.models.load(one)[1].trained for one in set(ids)})
     stored = [
-        Stored(model.trained.ensemble, tuple(columns))
-        for (_, model, _), columns in zip(loaded, upload.stored_columns, strict=True)
+        Stored(loaded[model_id].ensemble, tuple(columns))
+        for model_id, columns in zip(ids, upload.stored_columns, strict=True)
+    ]
+    reused = [
+        _seen_before(model_id)
+        for model_id, columns in dict(zip(ids, upload.stored_columns, strict=True)).items()
+        if loaded[model_id].seems_to_know(
+            upload.data.X[:_CHECKED, columns], upload.data.y[:_CHECKED]
+        )
     ]
     with _executor(settings) as executor:
         trained = train(upload.data, recipe, stored, executor, progress, started)
@@ -88,8 +97,17 @@ def _fit(
         schema=upload.schema,
         trained=trained,
         options=options | trained.recipe.model_dump(mode="json"),
-        warnings=[*upload.warnings, *trained.warnings],
+        warnings=[*upload.warnings, *reused, *trained.warnings],
         libraries=libraries(),
+    )
+
+
+def _seen_before(model_id: str) -> Notice:
+    return Notice(
+        "rows_seen_before",
+        f"{model_id} does far better on this table than on its own held-out rows. If it was "
+        "trained on these rows, the blend's weights, risks and intervals are flattered: send rows "
+        "that are new to every model.",
     )
 
 

@@ -111,7 +111,11 @@ class Runner:
                     if child.done is None and not self._hear_out(child):
                         raise
         if child.done.failure is not None:
-            self._insist(partial(leases.fail, lease, child.done.failure.exception()))
+            error = child.done.failure.exception()
+            ending = partial(
+                leases.abandon if isinstance(error, Unavailable) else leases.fail, lease, error
+            )
+            self._insist(ending)
 
     def _hear_out(self, child: Child) -> bool:
         """Give the child a moment to answer, which would save starting another."""

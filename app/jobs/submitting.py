@@ -3,7 +3,7 @@
 from app.ensembles import planning
 from app.ensembles.data import Dataset
 from app.ensembles.recipe import BlendMember, Recipe, Stored
-from app.errors import TooLarge
+from app.errors import Notice, TooLarge
 from app.jobs.limits import too_much_memory
 from app.jobs.options import TrainOptions
 from app.settings import Settings
@@ -29,14 +29,13 @@ def submit(
     """Check the request and queue its job. Once this returns, the job survives any crash."""
     recipe = options.recipe()
     _check_members(recipe, settings)
-    loaded = {
-        member.model_id: store.models.load(member.model_id)
-        for member in recipe.members or ()
-        if member.model_id is not None
-    }
-    models = [
-        loaded[member.model_id][1] for member in recipe.members or () if member.model_id in loaded
-    ]
+    references = [one.model_id for one in recipe.members or () if one.model_id is not None]
+    found = {reference: store.models.describe(reference) for reference in dict.fromkeys(references)}
+    ids = {reference: model.model_id for reference, model in found.items()}
+    if (size := sum(found[one].size_bytes for one in references)) > settings.max_job_bytes:
+        raise too_much_memory(settings, size)
+    loaded = {model_id: store.models.load(model_id)[1] for model_id in set(ids.values())}
+    models = [loaded[ids[reference]] for reference in references]
 
     limits = table_limits(settings)
     columns: list[list[int]] = []
@@ -52,7 +51,6 @@ def submit(
     )
 
     if recipe.members is not None:
-        ids = {reference: model_id for reference, (model_id, *_) in loaded.items()}
         members = [_pinned(member, schema, ids) for member in recipe.members]
         recipe = recipe.model_copy(update={"members": members})
     stored = [
@@ -64,14 +62,29 @@ def submit(
     needed = planning.footprint(recipe, data)
     if needed > settings.max_job_bytes:
         raise too_much_memory(settings, needed)
+    recipe, lowered = _within_time(recipe, settings)
 
     filled_in = (
         options.model_dump(mode="json")
         | recipe.model_dump(mode="json")
         | {"target": schema.target, "task": schema.task}
     )
-    upload = Upload(schema, data, filled_in, encoded.warnings, columns)
-    return store.jobs.add(upload, n_members, idempotency_key)
+    upload = Upload(schema, data, filled_in, [*encoded.warnings, *lowered], columns)
+    asked = options.model_dump(mode="json", exclude_defaults=True)
+    return store.jobs.add(upload, n_members, idempotency_key, asked)
+
+
+def _within_time(recipe: Recipe, settings: Settings) -> tuple[Recipe, list[Notice]]:
+    """A job that reaches the server's limit keeps nothing, so its own must come first."""
+    most = 0.8 * settings.max_job_seconds
+    if recipe.time_limit is None or recipe.time_limit <= most:
+        return recipe, []
+    notice = Notice(
+        "time_limit_lowered",
+        f"time_limit was lowered to {most:g} seconds, because this server stops a job after "
+        f"{settings.max_job_seconds:g} (MOTLEY_MAX_JOB_SECONDS).",
+    )
+    return recipe.model_copy(update={"time_limit": most}), [notice]
 
 
 def _pinned(member: BlendMember, schema: Schema, ids: dict[str, str]) -> BlendMember:

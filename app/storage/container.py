@@ -16,9 +16,11 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from app.ensembles.state import State, require
-from app.errors import Invalid, Malformed
+from app.errors import Invalid, Malformed, TooLarge
 
 FORMAT_VERSION = 1
+_MAX_DOCUMENT_BYTES = 90_000_000
+"""As escaped in the header, of which safetensors allows 100 MB."""
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
@@ -34,6 +36,12 @@ def pack(kind: str, state: State) -> bytes:
         "sha256": checksum(document, tensors),
         "document": document,
     }
+    if len(document) + document.count('"') + document.count("\\") > _MAX_DOCUMENT_BYTES:
+        raise TooLarge(
+            "too_many_categories",
+            f"The table's categories come to more than {_MAX_DOCUMENT_BYTES:,} bytes of text, "
+            "which a model cannot hold. Leave out the columns of long texts with `ignore`.",
+        )
     return safetensors.numpy.save(tensors, metadata)
 
 

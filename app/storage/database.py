@@ -93,18 +93,30 @@ class Database:
         interval = sa.func.make_interval(0, 0, 0, 0, 0, 0, float(plus_seconds))
         return sa.type_coerce(sa.func.clock_timestamp() + interval, Moment)
 
-    def back_up(self, file: Path) -> None:
-        """Copy the database as it is at one moment, while others go on writing."""
-        if not self._sqlite:
-            raise Invalid("cannot_back_up", "This database is PostgreSQL. Use pg_dump.")
-        if file.exists() or not file.absolute().parent.is_dir():
-            raise Invalid("cannot_back_up", f"{file} must be a new file, in a folder that exists.")
-        with _translated(), self.engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
-
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can say what to do on a conflict."""
         return sqlite.insert(table) if self._sqlite else postgresql.insert(table)
+
+
+def back_up(settings: Settings, file: Path) -> Path:
+    """Copy SQLite's file as it is at one moment, with no migration. Returns the one copied."""
+    url = _url(settings)
+    if url.get_backend_name() != "sqlite":
+        raise Invalid("cannot_back_up", "This database is PostgreSQL. Use pg_dump.")
+    if not (source := Path(str(url.database))).is_file():
+        raise Invalid(
+            "cannot_back_up",
+            f"There is no database at {source}. Set MOTLEY_DATA_DIR as for `serve`.",
+        )
+    if file.exists() or not file.absolute().parent.is_dir():
+        raise Invalid("cannot_back_up", f"{file} must be a new file, in a folder that exists.")
+    engine = _sqlite_engine(url)
+    try:
+        with _translated(), engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+    finally:
+        engine.dispose()
+    return source
 
 
 def _url(settings: Settings) -> sa.URL:

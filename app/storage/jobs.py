@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import get_args
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
@@ -16,6 +16,7 @@ from app.storage.database import Database, Lock
 from app.storage.names import is_plain, new_id, quoted
 from app.storage.paging import Page, page_of
 from app.storage.records import Job, Status
+from app.storage.references import lock_model
 from app.storage.schema import jobs
 from app.storage.upload import Upload
 
@@ -36,12 +37,14 @@ class Jobs:
         self._max_queued = max_queued
         self._listeners: dict[object, Callable[[str], object]] = {}
 
-    def add(self, upload: Upload, n_members: int, idempotency_key: str | None = None) -> Job:
-        """Queue a job, or return the one that this key and this same request began before."""
+    def add(
+        self, upload: Upload, n_members: int, idempotency_key: str | None, asked: dict[str, Any]
+    ) -> Job:
+        """Queue a job, or return the one that this key began with this table and options."""
         key = request = None
         if idempotency_key is not None:
             key = hashlib.sha256(idempotency_key.encode(errors="replace")).hexdigest()
-            request = upload.digest()
+            request = upload.digest(asked)
 
         def admit(connection: sa.Connection) -> None:
             self._database.lock(connection, Lock.QUEUE)
@@ -51,6 +54,8 @@ class Jobs:
 
         try:
             with files.keeping(self._database, upload.to_bytes(), admit) as (connection, file_id):
+                for model_id in upload.stored_ids:
+                    lock_model(connection, model_id)
                 insert = jobs.insert().values(
                     job_id=new_id("job"),
                     model_id=new_id("mdl"),
@@ -62,6 +67,7 @@ class Jobs:
                     progress_total=n_members,
                     warnings=[asdict(warning) for warning in upload.warnings],
                     upload_file_id=file_id,
+                    stored_ids=upload.stored_ids,
                     idempotency_key_digest=key,
                     request_digest=request,
                     created_at=self._database.now(),

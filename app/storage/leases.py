@@ -95,10 +95,10 @@ class Leases:
             attempt = self._renew(lease, connection)
             _queue_again(connection, lease.job_id, attempt - 1)
 
-    def abandon(self, lease: Lease) -> None:
-        """Give up an attempt whose process has died."""
+    def abandon(self, lease: Lease, error: MotleyError | None = None) -> None:
+        """Give up an attempt whose process has died, or that met an `error` which may pass."""
         with self._database.write() as connection:
-            self._retry_or_fail(connection, lease.job_id, self._renew(lease, connection))
+            self._retry_or_fail(connection, lease.job_id, self._renew(lease, connection), error)
 
     def recover(self) -> list[str]:
         """Give up the attempts whose heartbeats have stopped. Returns their jobs' ids."""
@@ -129,11 +129,13 @@ class Leases:
             raise LeaseLost
         return attempt
 
-    def _retry_or_fail(self, connection: sa.Connection, job_id: str, attempt: int) -> None:
+    def _retry_or_fail(
+        self, connection: sa.Connection, job_id: str, attempt: int, error: MotleyError | None = None
+    ) -> None:
         if attempt < MAX_ATTEMPTS:
             _queue_again(connection, job_id, attempt)
             return
-        error = Unavailable(
+        error = error or Unavailable(
             "attempts_exhausted",
             f"The process that ran this job was lost {attempt} times. If nobody stopped it, the "
             "system probably ran out of memory: try fewer members or a larger `min_samples_leaf`.",

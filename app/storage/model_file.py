@@ -10,7 +10,6 @@ from app.ensembles.state import require
 from app.ensembles.trained import Trained
 from app.errors import Notice
 from app.storage import container
-from app.storage.names import check_name
 from app.tables import Schema
 
 KIND = "motley-model"
@@ -45,11 +44,6 @@ class Model:
     warnings: list[Notice]
     libraries: dict[str, str]
 
-    @property
-    def name(self) -> str | None:
-        """The name that it was trained under."""
-        return self.options.get("name")
-
     def to_bytes(self) -> bytes:
         state = {
             **_Provenance.model_validate(self).model_dump(mode="json"),
@@ -68,8 +62,6 @@ class Model:
                 trained=Trained.from_state(state["trained"]),
                 **dict(_Provenance.model_validate(state)),
             )
-            if model.name is not None:
-                check_name(model.name)
         require(
             model.trained.ensemble.layout == layout_of(model.schema),
             "its schema and its ensemble disagree about the columns",

@@ -15,8 +15,8 @@ from app.storage.names import check_name, is_model_id, is_plain, new_id, quoted
 from app.storage.paging import Page, page_of
 from app.storage.publishing import insert_model
 from app.storage.records import ModelDescription, ModelSummary
-from app.storage.references import not_found, resolve
-from app.storage.schema import aliases, members, models, reports
+from app.storage.references import lock_model, resolve
+from app.storage.schema import aliases, jobs, members, models, reports
 
 _SUMMARY = sa.select(
     models.c.serial, *(column for column in models.c if column.name in ModelSummary.model_fields)
@@ -71,7 +71,7 @@ class Models:
             stored = connection.scalars(sa.select(reports.c.loss).where(mine)).all()
             if loss not in stored:
                 raise Invalid(
-                    "unsuitable_loss",
+                    "invalid_option",
                     f"This model has no report under the loss {quoted(loss)}. "
                     f"Use {' or '.join(sorted(stored))}.",
                 )
@@ -102,9 +102,9 @@ class Models:
         return model_id, Model.from_bytes(data), len(data)
 
     def add(self, data: bytes, name: str | None = None) -> ModelDescription:
-        """Import a file, as the next version of `name` or of the name it was trained under."""
+        """Import a file, as the next version of `name`. No file can take over a name by itself."""
         model = Model.from_bytes(data)
-        name = model.name if name is None else check_name(name)
+        name = None if name is None else check_name(name)
         model_id = new_id("mdl")
         with files.keeping(self._database, data) as (connection, file_id):
             insert_model(self._database, connection, model, model_id, name, file_id, len(data))
@@ -119,13 +119,20 @@ class Models:
                 f"{self.resolve(model_id)} just now.",
             )
         with self._database.write() as connection:
-            model = _lock(connection, model_id)
+            model = lock_model(connection, model_id)
             query = sa.select(aliases.c.alias).filter_by(model_id=model_id).order_by("alias")
             if held := [f"{model.name}@{alias}" for alias in connection.scalars(query)]:
                 raise Conflict(
                     "model_in_use",
                     f"This model is in use as {', '.join(held)}. Move or remove that first.",
                 )
+            unfinished = jobs.select().where(jobs.c.status.in_(["queued", "running"]))
+            for job in connection.execute(unfinished).all():
+                if model_id in job.stored_ids:
+                    raise Conflict(
+                        "model_in_use",
+                        f"{job.job_id} is to blend this model. Wait for that job, or cancel it.",
+                    )
             connection.execute(models.delete().filter_by(model_id=model_id))
             files.discard(connection, schema.files.c.file_id == model.file_id)
         files.sweep(self._database)
@@ -134,7 +141,7 @@ class Models:
         """Point `name@alias` at this model, in one step from wherever it pointed before."""
         check_name(alias)
         with self._database.write() as connection:
-            model = _lock(connection, reference)
+            model = lock_model(connection, reference)
             if model.name is None:
                 raise Invalid(
                     "unnamed_model",
@@ -161,16 +168,6 @@ class Models:
                     "alias_not_found",
                     f"{quoted(reference)} has no alias {quoted(alias)}. GET /models shows them.",
                 )
-
-
-def _lock(connection: sa.Connection, reference: str) -> sa.Row[str, str | None, str]:
-    """Keep a model from being deleted or given an alias until the transaction ends."""
-    query = sa.select(models.c.model_id, models.c.name, models.c.file_id)
-    query = query.filter_by(model_id=resolve(connection, reference))
-    model = connection.execute(query.with_for_update()).first()
-    if model is None:
-        raise not_found(reference)
-    return model
 
 
 def _column(connection: sa.Connection, model_id: str, column: sa.ColumnElement[Any]) -> Any:

@@ -26,7 +26,7 @@ def check_name(name: str) -> str:
     """Refuse what cannot be a model's name or an alias."""
     if not is_plain(name) or is_model_id(name):
         raise Invalid(
-            "invalid_name",
+            "invalid_option",
             f"{quoted(name)} cannot be a name or an alias. Use up to 64 letters, digits, '.', '_' "
             "and '-', beginning with a letter or digit, but not with 'mdl_'.",
         )

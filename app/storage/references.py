@@ -59,3 +59,13 @@ def _explain_absence(connection: sa.Connection, reference: str) -> NoReturn:
         f"See GET /jobs/{job.job_id}.",
         job_id=job.job_id,
     )
+
+
+def lock_model(connection: sa.Connection, reference: str) -> sa.Row[str, str | None, str]:
+    """Keep a model from being deleted or given an alias until the transaction ends."""
+    query = sa.select(models.c.model_id, models.c.name, models.c.file_id)
+    query = query.filter_by(model_id=resolve(connection, reference))
+    model = connection.execute(query.with_for_update()).first()
+    if model is None:
+        raise not_found(reference)
+    return model

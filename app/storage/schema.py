@@ -1,4 +1,4 @@
-"""The tables. Users query them, so their names are public; any change needs a migration."""
+"""The tables. docs/operations.md names the public columns. Any change needs a migration."""
 
 from datetime import UTC, datetime
 
@@ -74,6 +74,7 @@ jobs = sa.Table(
     sa.Column("warnings", Json, nullable=False),
     sa.Column("error", Json),
     sa.Column("upload_file_id", sa.ForeignKey(files.c.file_id), index=True),
+    sa.Column("stored_ids", Json, nullable=False),  # The models that it blends.
     sa.Column("idempotency_key_digest", sa.Text, unique=True),
     sa.Column("request_digest", sa.Text),
     sa.Column("created_at", Moment, nullable=False),

@@ -39,9 +39,20 @@ class Upload:
             stored_columns=state["stored_columns"],
         )
 
-    def digest(self) -> str:
-        """The same for two requests that ask for the same model, however their tables were sent."""
-        return container.digest(self._state())
+    @property
+    def stored_ids(self) -> list[str]:
+        """The stored models that it blends, each once."""
+        return sorted({one["model_id"] for one in self.options["members"] or ()} - {None})
+
+    def digest(self, asked: dict[str, Any]) -> str:
+        """The same for one table, however it was sent, with the same options `asked`.
+
+        It leaves out what may differ at a retry: defaults, warnings, and where names point.
+        """
+        schema = self.schema
+        columns = [[feature.name, encoding.categories] for feature, encoding in schema.columns]
+        cells = [self._state()["data"], [encoding.offset for _, encoding in schema.columns]]
+        return container.digest({"asked": asked, "table": [columns, schema.classes, cells]})
 
     def _state(self) -> State:
         return {

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -37,6 +37,8 @@ _SPELLINGS = [
         r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
         rf"{_DAY_NUMBER}[-/ ]?{_MONTH_NAME},?[-/ ]?{_YEAR}",
         rf"{_MONTH_NAME}[-/ ]{_DAY_NUMBER},?[-/ ]{_YEAR}",
+        r"(?P<y>(19|20)\d\d)-(?P<m>\d\d)(?P<d>)",
+        rf"{_MONTH_NAME}[-/ ](?P<y>(19|20)\d\d)(?P<d>)",
     )
 ]
 _EITHER_ORDER = re.compile(r"(\d{1,2})([-/])(\d{1,2})\2(\d{4}|\d\d)")
@@ -58,12 +60,25 @@ def read_date(cell: Cell, date_format: str | None = None) -> Readings:
             return Readings(clock % DAY, clock % DAY)
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
-            seconds = _midnight(found["y"], found["m"], found["d"]) + clock
+            seconds = _midnight(found["y"], found["m"], found["d"] or "1") + clock
             return Readings(seconds, seconds)
     if found := _EITHER_ORDER.fullmatch(text):
         one, _, other, year = found.groups()
         return Readings(_midnight(year, other, one) + clock, _midnight(year, one, other) + clock)
     return UNREAD
+
+
+def is_bare_time(cell: Cell) -> bool:
+    return isinstance(cell, str) and _TIME.fullmatch(tidy(cell).lower()) is not None
+
+
+def far_ahead(seconds: Floats, cells_at: Callable[[Sequence[int]], list[Cell]]) -> int | None:
+    """The row of the latest date, if only its two-digit year puts it over ten years from now."""
+    if not np.fmax.reduce(seconds, initial=0) > datetime.now(UTC).timestamp() + 3653 * DAY:
+        return None
+    row = int(np.nanargmax(seconds))
+    (cell,) = cells_at([row])
+    return row if isinstance(cell, str) and not re.search(r"\d{4}", cell) else None
 
 
 def by_format(cell: Cell, date_format: str) -> float | None:

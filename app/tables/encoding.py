@@ -1,6 +1,7 @@
 """Reading a table as a model's schema says."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 
 from app.errors import Fault, Invalid, Notice
 from app.tables.cells import EXACT_INTEGERS, listed, shown
+from app.tables.dates import DAY, is_bare_time
 from app.tables.features import encode_values
 from app.tables.names import Names, is_unnamed, loose_name
 from app.tables.options import ReadOptions
-from app.tables.reader import Reader
+from app.tables.reader import Reader, cell_error
 from app.tables.schema import Feature, Schema
 from app.tables.table import Column, Floats, Ints, Matrix, Table
 from app.tables.target import dropped_rows, read_groups, read_labels, read_weights
@@ -98,7 +100,9 @@ def match_columns(reader: Reader, schema: Schema) -> dict[str, Column]:
     if not (table.columns or table.n_rows):
         return {}
     if not table.named:
-        for names in (wanted, schema.inputs):
+        # A model trained on such lists also takes them as they were, with the columns it left out.
+        numbered = all(re.fullmatch(r"x\d+", name) for name in schema.inputs)
+        for names in (wanted, schema.inputs) if numbered else (wanted,):
             if len(names) == len(table.columns):
                 for name, column in zip(names, table.columns, strict=True):
                     column.name = name
@@ -133,11 +137,13 @@ def match_columns(reader: Reader, schema: Schema) -> dict[str, Column]:
             "known. If the header was misread, set `skip_rows` or `delimiter`.",
             [Fault(name, None, "This column is missing.") for name in missing],
         )
-    loosely_known = set(map(loose_name, known))
+    # A second spelling of a feature is not read, so it is extra too.
+    loosely_known = set(map(loose_name, schema.passed_over))
+    used = {column.name for column in found.values()}
     extra = [
         name
         for name in names_sent.names
-        if loose_name(name) not in loosely_known and not is_unnamed(name)
+        if name not in used and loose_name(name) not in loosely_known and not is_unnamed(name)
     ]
     reader.notices += [
         Notice("extra_column", f"Passed over {shown(name)}, which the model does not know.", name)
@@ -155,8 +161,19 @@ def encode_features(reader: Reader, schema: Schema, found: dict[str, Column]) ->
         else:
             read = reader.numbers if feature.type == "numeric" else reader.dates
             values = read(column, feature.spelling).values
+            if feature.type == "datetime" and abs(feature.encodings[0].offset) > DAY:
+                _check_dated(column, values)
             columns += [encode_values(values, encoding) for encoding in feature.encodings]
     return side_by_side(columns)
+
+
+def _check_dated(column: Column, seconds: Floats) -> None:
+    """A time alone would pass for one on the first day of 1970."""
+    wrong = (seconds >= 0) & (seconds < DAY)
+    wrong[wrong] = [is_bare_time(cell) for cell in column.at(np.flatnonzero(wrong).tolist())]
+    if wrong.any():
+        advice = "The model was trained on dates, so add the day."
+        raise cell_error("unreadable_value", column, wrong, "is only a time", advice)
 
 
 def _codes(reader: Reader, column: Column, feature: Feature) -> list[Matrix]:

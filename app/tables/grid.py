@@ -15,6 +15,8 @@ from app.tables.table import Column, Table
 LOOKAHEAD = 100
 """The rows among which the header is looked for."""
 
+_YEARS = frozenset(range(1900, 2101))
+"""The only numbers that a header below a title is expected to hold."""
 _TOTAL = re.compile(
     r"\W*((grand|sub) ?)?(total[se]?|totaal|sum|summe|suma|somme|gesamt\w*|итого|合计|合計)\W*",
     re.IGNORECASE,
@@ -33,7 +35,9 @@ def find_header(rows: Sequence[Sequence[Cell]], given: bool) -> tuple[int, list[
     if not rows:
         raise Invalid(
             "empty_table",
-            "The file is empty. Send a header and rows (with curl: --data-binary @table.csv).",
+            "No rows are left after `skip_rows`. Make it the number of rows above the header."
+            if given
+            else "The file is empty. Send a header and rows (with curl: --data-binary @table.csv).",
         )
     filled = [count_filled(row) for row in rows]
     usual = sorted(filled)[len(filled) * 3 // 4]
@@ -42,7 +46,8 @@ def find_header(rows: Sequence[Sequence[Cell]], given: bool) -> tuple[int, list[
         for index, row in enumerate(rows)
         if 3 * filled[index] > 2 * usual or (is_blank(row[0]) and filled[index] == usual - 1 == 1)
     )
-    if given or header == 0 or any(_value(cell) is not None for cell in rows[header]):
+    numbers = [value for cell in rows[header] if (value := _value(cell)) is not None]
+    if given or header == 0 or any(number not in _YEARS for number in numbers):
         return 0, []
     first = next(cell for cell in rows[0] if not is_blank(cell))
     notice = Notice(

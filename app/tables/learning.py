@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import Invalid
+from app.errors import Invalid, Notice
 from app.tables.cells import listed, shown
 from app.tables.checks import leaks, repeats
 from app.tables.encoding import Encoded, encode_features, match_columns, side_by_side
@@ -45,6 +45,11 @@ def _learn(table: Table, roles: Roles, options: ReadOptions, limits: Limits) -> 
         reader.notices += check_classes(
             cast.target.name, target.classes, np.asarray(labelled.y, np.int64), limits
         )
+    elif not np.ptp(labelled.y):
+        message = (
+            f"The target {shown(cast.target.name)} never varies, so there is nothing to learn."
+        )
+        reader.notices.append(Notice("constant_target", message, cast.target.name))
 
     rows = slice(None) if labelled.kept.all() else np.flatnonzero(labelled.kept)
     attempts = reader.each(

@@ -12,7 +12,7 @@ import numpy as np
 
 from app.errors import MAX_FAULTS, Fault, Invalid, Notice
 from app.tables.cells import Cell, canonical, is_blank, shown
-from app.tables.dates import order_of, read_date
+from app.tables.dates import far_ahead, order_of, read_date, written
 from app.tables.numbers import UNREAD, Readings, read_number
 from app.tables.options import DATE_ORDERS, ReadOptions
 from app.tables.schema import Spelling
@@ -136,9 +136,10 @@ class Reader:
 
     def numbers(self, column: Column, known: Spelling | None = None) -> Values:
         """`known` is the spelling of training, if this is a later table."""
-        return self.plain_numbers(column) or self.settle_numbers(
-            self.survey(column, read_number), known
-        )
+        plain = self.plain_numbers(column)
+        if plain and column.percentages and known and known.unit == "%":
+            return Values((100 * plain.values).round(10), known)
+        return plain or self.settle_numbers(self.survey(column, read_number), known)
 
     def settle_numbers(self, survey: Survey, known: Spelling | None = None) -> Values:
         column, unit = survey.column, (known.unit or "") if known else survey.unit
@@ -179,6 +180,8 @@ class Reader:
             "as %d/%m/%Y, or for serial numbers to excel, unix or unix_ms."
         )
         values = self._take(survey, int(order == "month_first"), "", "date", advice, known)
+        if not known and (row := far_ahead(values, survey.column.at)) is not None:
+            self.notices.append(_two_digit_year(survey.column, row, values[row]))
         return Values(values, Spelling(date_format=date_format or order))
 
     def texts(self, column: Column, flags: bool | None = None) -> list[str | None]:
@@ -200,15 +203,18 @@ class Reader:
             return own
         mark = own or self._mark_of_table
         cell = str(survey.column.distinct.cells[int(doubtful.argmax())])
-        if (trained and mark not in (None, trained)) or (not (trained or mark) and "," in cell):
+        # Where commas are decimal marks, 1.000 beside 975 is more likely a thousand than one.
+        grouped = self.table.decimal_commas_likely and (survey.present & ~doubtful).any()
+        if (trained and mark not in (None, trained)) or (
+            not (trained or mark) and ("," in cell or grouped)
+        ):
             ways = "with a decimal mark or a thousands separator"
             raise _doubt(survey, "number", ways, trained, "`decimal` to '.' or ','")
-        if not (own or trained) and (
-            "," in cell or mark == "," or self.table.decimal_commas_likely
-        ):
+        european = "," in cell or mark == "," or self.table.decimal_commas_likely
+        if not own and (trained == "," and not european if trained else european):
             message = (
                 f"{shown(cell)} in {shown(survey.column.name)} could be read two ways. It was read "
-                f"with {mark or '.'!r} as the decimal mark. Set `decimal` to settle it."
+                f"with {trained or mark or '.'!r} as the decimal mark. Set `decimal` to settle it."
             )
             self.notices.append(Notice("ambiguous_number", message, survey.column.name))
         return trained or mark or "."
@@ -273,6 +279,16 @@ def cell_error(code: str, column: Column, wrong: Mask, fault: str, advice: str) 
     more = f" So it is in {len(rows) - 1:,} more row(s)." if len(rows) > 1 else ""
     where = f"Row {first[0] + 1} of column {shown(column.name)}"
     return Invalid(code, f"{where}: {faults[0].detail}{more} {advice}", faults)
+
+
+def _two_digit_year(column: Column, row: int, seconds: float) -> Notice:
+    return Notice(
+        "two_digit_year",
+        f"{shown(column.at([row])[0])} in {shown(column.name)} was read as "
+        f"{written(seconds)[:10]}, because the years 00 to 68 are taken as 2000 to 2068. If that "
+        "is wrong, write the years in full.",
+        column.name,
+    )
 
 
 def _infinite(column: Column, wrong: Mask) -> Invalid:

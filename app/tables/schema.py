@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.tables.cells import canonical, loose
+from app.errors import Invalid
+from app.tables.cells import canonical, loose, shown
 from app.tables.names import Names
 from app.tables.options import ColumnType, DateFormat, Task
 
@@ -14,7 +15,7 @@ Label = bool | int | float | str
 
 
 class _Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
 
 
 class Categories:
@@ -124,6 +125,12 @@ class Schema(_Stored):
         return Categories([canonical(label) for label in self.classes or ()])
 
     def match_feature(self, name: str) -> int:
+        if name in self.passed_over:
+            raise Invalid(
+                "unknown_column",
+                f"`features` names {shown(name)}, which is not a feature: it is the target, has a "
+                "role, is ignored, or was left out as an id or a constant. `types` keeps an id.",
+            )
         return Names(self.feature_names).find(name, "features")
 
     @cached_property

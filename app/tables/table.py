@@ -37,6 +37,8 @@ class Column(ABC):
         self.name = tidy(name)
         self.typed = typed
         """Whether its format tells text from numbers, as JSON does and CSV does not."""
+        self.percentages = False
+        """Whether its numbers were shown as percentages: 0.8 as 80%."""
 
     @abstractmethod
     def at(self, rows: Sequence[int]) -> list[Cell]: ...
@@ -85,7 +87,9 @@ class ListColumn(Column):
         return [self._cells[row] for row in rows]
 
     def head(self, n_rows: int) -> Column:
-        return ListColumn(self.name, self._cells[:n_rows], self.typed)
+        first = ListColumn(self.name, self._cells[:n_rows], self.typed)
+        first.percentages = self.percentages
+        return first
 
     @cached_property
     def _kinds(self) -> set[type]:

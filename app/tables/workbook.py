@@ -17,7 +17,7 @@ from app.tables.names import Names
 from app.tables.options import Limits, ReadOptions
 from app.tables.table import Column, ListColumn, Table
 
-warnings.filterwarnings("ignore", module="openpyxl")  # About styles, which we do not read.
+warnings.filterwarnings("ignore", module="openpyxl")  # About styles that it cannot keep.
 
 
 def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Table:
@@ -28,6 +28,7 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Table:
         with closing(book):
             sheet, notices = _choose(book.worksheets, options.sheet)
             rows, blank = _filled_rows(sheet, options.skip_rows or 0, limits)
+            percentages = _percentages(sheet, options.skip_rows or 0)
     except (MotleyError, MemoryError):
         raise
     except Exception as error:  # A damaged archive can fail in any way.
@@ -44,6 +45,7 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Table:
     for place in range(max(map(len, rows[header:]))):
         name, *cells = (row[place] if place < len(row) else None for row in rows[header:])
         columns.append(ListColumn("" if name is None else _name(name), cells, typed=False))
+        columns[-1].percentages = place in percentages
     return Table(len(rows) - header - 1, columns, notices + skipped)
 
 
@@ -86,6 +88,17 @@ def _filled_rows(sheet: Any, skip_rows: int, limits: Limits) -> tuple[list[list[
         width = max(width, len(row))
         limits.check_shape(len(rows), width)
     return rows, blank
+
+
+def _percentages(sheet: Any, skip_rows: int) -> set[int]:
+    """The columns whose first numbers are shown as percentages."""
+    rows = sheet.iter_rows(min_row=skip_rows + 1, max_row=skip_rows + LOOKAHEAD)
+    return {
+        place
+        for row in rows
+        for place, cell in enumerate(row)
+        if type(cell.value) in (int, float) and cell.number_format.endswith("%")
+    }
 
 
 def _cell(value: Any) -> Cell:

@@ -14,7 +14,7 @@ OPEN = {"/health/live", "/health/ready", "/v2", "/v2/health/live", "/v2/health/r
 def guarded(client):
     data = client.get(f"/models/{train(client, n_members=2)}/export").content
     keys = {"api_keys": "other, full-secret", "predict_keys": "small-secret"}
-    with running_server("--no-worker", cors_origins="https://app.example", **keys) as server:
+    with running_server("--no-worker", cors_origins="https://App.example/", **keys) as server:
         ok(server.client.post("/models/import?name=m", content=data, headers=FULL), 201)
         yield server
 

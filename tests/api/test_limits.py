@@ -78,3 +78,12 @@ def test_answers_and_the_cache_are_bounded(small, client):
     assert "motley_cache_models 1.0" in small.client.get("/metrics").text
     body = {"model_id": models[0]["model_id"], "rows": rows(20), "include": ["members"]}
     assert "at most 16 rows" in problem(small.client.post("/predict", json=body), 413)
+
+
+def test_explanations_that_would_take_too_long_are_refused_early(client):
+    data = client.get(f"/models/{train(client, n_members=50, pool='median')}/export").content
+    with running_server("--no-worker", max_explain_seconds=0.01) as server:
+        model_id = ok(server.client.post("/models/import", content=data), 201)["model_id"]
+        assert predict(server.client, model_id, rows(1), include=["explanation"])["explanation"]
+        body = {"model_id": model_id, "rows": rows(5000), "include": ["explanation"]}
+        problem(server.client.post("/predict", json=body), 413, "explanation_too_slow")

@@ -59,6 +59,8 @@ def test_an_import_keeps_the_reports_under_a_new_id(client):
         source, copy = (ok(client.get(f"/models/{one}/{part}")) for one in (model_id, "copy"))
         assert source.pop("model_id") != copy.pop("model_id")
         assert source == copy
+    again = client.get(f"/models/{train(client, n_members=1, name='live')}/export").content
+    assert ok(client.post("/models/import", content=again), 201)["name"] is None
     problem(client.post("/models/import", content=data[:-1]), 400, "damaged_model")
     problem(client.post("/models/import", content=b"\x80\x04pickle"), 400, "not_a_model")
 
@@ -112,3 +114,16 @@ def test_replicas_follow_each_other_and_answer_through_an_outage(client, postgre
         until(lambda: other.client.get("/health/ready").is_success)
         assert len(ok(other.client.get("/models"))["items"]) == 2
         assert "never-shown" not in other.log.read_text()
+
+
+def test_a_queued_blend_holds_its_models_until_it_is_cancelled(client):
+    data = client.get(f"/models/{train(client, n_members=2)}/export").content
+    with running_server("--no-worker") as server:
+        model_id = ok(server.client.post("/models/import", content=data), 201)["model_id"]
+        blend = {"method": "blend", "members": [{"model_id": model_id}], "wait": 0}
+        blend["headers"] = {"Idempotency-Key": "held"}
+        job_id = ok(send(server.client, **blend), 202)["job_id"]
+        assert job_id in problem(server.client.delete(f"/models/{model_id}"), 409, "model_in_use")
+        ok(server.client.post(f"/jobs/{job_id}/cancel"))
+        problem(send(server.client, **blend), 409, "job_cancelled")
+        assert server.client.delete(f"/models/{model_id}").status_code == 204

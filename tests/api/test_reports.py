@@ -36,7 +36,7 @@ def test_good_less_bad_diversity_is_that_of_the_error_rate(client):
     report = ok(client.get(path, params={"loss": "zero_one"}))
     assert report["good_diversity"] - report["bad_diversity"] == pytest.approx(report["diversity"])
     assert report["smoothing"] == 0.001
-    problem(client.get(path, params={"loss": "squared"}), 422, "unsuitable_loss")
+    problem(client.get(path, params={"loss": "squared"}), 422, "invalid_option")
 
 
 def test_pairs_cover_the_fifty_heaviest_members(client, path):

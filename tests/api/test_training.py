@@ -200,3 +200,31 @@ def test_a_preview_gives_each_columns_type(client):
     preview = ok(client.post("/tables/preview", content=PENGUINS, headers=CSV))
     assert preview["n_rows"] == 344
     assert [one["type"] for one in preview["columns"][1:3]] == ["categorical", "numeric"]
+
+
+def test_a_repeat_is_the_first_job_even_when_a_name_has_moved(client):
+    train(client, n_members=2, name="moving")
+    blend = {"method": "blend", "members": [{"model_id": "moving"}], "name": "moving"}
+    first, again = (ok(send(client, headers={"Idempotency-Key": "m"}, **blend)) for _ in range(2))
+    assert first == again
+
+
+def test_blending_stored_models_on_their_own_rows_warns(client):
+    members = [{"model_id": train(client, rows(400), ignore=["kind"])}]
+    for seed, expected in (0, ["rows_seen_before"]), (1, []):
+        job = ok(send(client, rows(400, seed), ignore=["kind"], method="blend", members=members))
+        assert codes(job) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [({"time_limit": 10**6}, "time_limit_lowered"), ({"validation_fraction": 0.01}, "small_split")],
+)
+def test_options_that_cannot_be_met_well_warn(client, options, code):
+    assert codes(ok(send(client, n_members=2, **options))) == [code]
+
+
+def test_a_word_is_a_list_of_one_but_true_is_no_number(client):
+    assert predict(client, train(client, n_members=2), include="diversity")["diversity"]
+    problem(send(client, n_members=True), 422, "invalid_option")
+    assert "'gradient_boosting'?" in problem(send(client, method="xgboost"), 422)

@@ -1,6 +1,5 @@
 """The docs' examples run, and the docs name all that a user can meet."""
 
-import ast
 import re
 import sqlite3
 import subprocess
@@ -9,28 +8,23 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import typer
-from prometheus_client.parser import text_string_to_metric_families
 
-from app import errors
-from app.cli.commands import cli
 from app.ensembles.learners import LEARNERS
 from app.ensembles.recipe import BlendMember
 from app.ensembles.report import MemberFigures, Report, Variance
-from app.settings import Settings
-from tests.support.calls import PENGUINS, ok, predict, train
+from tests.support.calls import PENGUINS, ok
+from tests.support.public import public_names
 from tests.support.server import environment, running_server
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-# Whatever is called with a code as its first argument.
-CODED = {*vars(errors), "WrongMethod", "Finding", "cell_error", "leave_out"}
+CODE = " ".join(re.findall(r"```.*?```|`[^`]+`", MANUAL, re.DOTALL))
 
 
 def undocumented(names):
     assert len(names) > 3
-    return sorted(name for name in names if not re.search(rf"[`/ ]{re.escape(name)}[`= ]", MANUAL))
+    return sorted(name for name in names if not re.search(rf"[`/ ]{re.escape(name)}[`= ]", CODE))
 
 
 def test_the_examples_run(tmp_path):
@@ -54,14 +48,9 @@ def test_the_examples_run(tmp_path):
             assert ok(server.client.get(f"/jobs/{job['job_id']}?wait=90"))["status"] == "succeeded"
 
 
-def test_every_setting_is_documented():
-    assert undocumented([f"MOTLEY_{name.upper()}" for name in Settings.model_fields]) == []
-
-
-def test_every_command_and_flag_is_documented():
-    commands = typer.main.get_command(cli).commands
-    flags = {one.opts[-1] for command in commands.values() for one in command.params}
-    assert undocumented([*commands, *(flag for flag in flags if flag.startswith("-"))]) == []
+def test_every_setting_command_code_metric_and_function_is_documented(client):
+    for names in public_names(client).values():
+        assert undocumented({name.split()[-1] for name in names} - {"X", "y", "options"}) == []
 
 
 def test_every_route_option_and_choice_is_documented(client):
@@ -74,24 +63,6 @@ def test_every_route_option_and_choice_is_documented(client):
     for model in (BlendMember, Report, MemberFigures, Variance, *LEARNERS.values()):
         names |= model.model_fields.keys()
     assert undocumented(names - {".", ",", "alias", "version"}) == []
-
-
-def test_every_code_is_documented():
-    codes = set()
-    for source in (ROOT / "app").rglob("*.py"):
-        for call in ast.walk(ast.parse(source.read_text())):
-            if isinstance(call, ast.Call) and getattr(call.func, "id", None) in CODED:
-                first = [*call.args, *(keyword.value for keyword in call.keywords)][:1]
-                codes |= {one.value for one in first if isinstance(one, ast.Constant)}
-    assert undocumented(codes - {None}) == []
-
-
-def test_every_metric_is_documented(client):
-    predict(client, train(client, n_members=2))
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    names = [one.name + "_total" * (one.type == "counter") for one in families]
-    ours = [name for name in names if name.startswith("motley") and not name.endswith("_created")]
-    assert undocumented(ours) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 from app.ensembles import MotleyError, fit
@@ -55,3 +56,22 @@ def test_it_loads_nothing_of_the_service():
         "import sys, app.ensembles; print({'fastapi', 'sqlalchemy', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_times_a_second_apart_stay_apart():
+    X, y = 1.7e9 + np.arange(100.0)[:, None], np.arange(100.0)
+    np.testing.assert_allclose(fit(X, y, task="regression").predict(X), y, atol=2)
+
+
+def test_a_data_frame_must_keep_its_columns_in_order():
+    frame = pl.DataFrame(DATA.X[:, :2], schema=["a", "b"])
+    model = fit(frame, DATA.y, task="regression", n_members=2)
+    assert model.predict(frame).tolist() == model.predict(DATA.X[:, :2]).tolist()
+    with pytest.raises(MotleyError, match="in that order"):
+        model.predict(frame.select("b", "a"))
+
+
+@pytest.mark.parametrize("labels", [LABELS, DATA.y > 14])
+def test_a_missing_label_is_refused(labels):
+    with pytest.raises(MotleyError, match="nothing missing"):
+        fit(DATA.X, [None, *labels[1:].tolist()], task="classification")

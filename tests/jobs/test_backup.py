@@ -30,3 +30,8 @@ def answers(client, done, jobs):
     for job in jobs:
         assert ok(client.get(f"/jobs/{job['job_id']}?wait=90"))["status"] == "succeeded"
     return [predict(client, one) for one in (done, *(job["model_id"] for job in jobs))]
+
+
+def test_there_is_no_backup_of_a_database_that_is_not_there(tmp_path):
+    assert motley("backup", tmp_path / "copy.db", data_dir=tmp_path / "typo").returncode == 1
+    assert list(tmp_path.iterdir()) == []

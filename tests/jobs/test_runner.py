@@ -4,7 +4,7 @@ import psutil
 
 from app.jobs import Runner
 from tests.support.calls import until
-from tests.support.server import running_worker
+from tests.support.server import free_port, running_worker
 from tests.support.stored import BROKEN, attempt, expire_leases, queue, sql
 
 ENDLESS = {
@@ -74,3 +74,11 @@ def test_a_paused_worker_that_wakes_without_its_lease_writes_nothing(store, sett
     assert store.jobs.get(job.job_id) == finished
     assert sql(store, "SELECT * FROM models WHERE model_id <> :id", id=later.model_id) == models
     assert sql(store, BROKEN) == []
+
+
+def test_a_job_is_tried_three_times_while_its_cluster_is_away(store, settings):
+    job = queue(store, settings)
+    nowhere = {"dask_address": f"tcp://127.0.0.1:{free_port()}", "dask_timeout_seconds": 0.2}
+    with Runner(store, settings.model_copy(update=nowhere)):
+        failed = reaches(store, job, "failed")
+    assert (failed.error.code, failed.attempt) == ("cluster_unavailable", 3)

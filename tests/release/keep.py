@@ -1,4 +1,4 @@
-"""`python -m tests.release.keep` makes the folder of a new format version. It never overwrites."""
+"""`python -m tests.release.keep` makes the folder of a new release. It never overwrites."""
 
 import gzip
 import json
@@ -7,10 +7,10 @@ import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
-from app.storage.container import FORMAT_VERSION
 from tests.release.answers import answers
 from tests.support.calls import ok, send, train
 from tests.support.postgres import running_postgres
+from tests.support.public import public_names
 from tests.support.server import motley, running_server
 from tests.support.stored import rows
 
@@ -67,7 +67,7 @@ def fill(url, folder):
     with running_server(database_url=url) as server:
         train(server.client, records(60, 0), name="trained", ignore=["kind"], n_members=3)
         data = (folder / "blend-kind.motley").read_bytes()
-        ok(server.client.post("/models/import", content=data), 201)
+        ok(server.client.post("/models/import?name=blend-kind", content=data), 201)
         ok(server.client.put("/models/blend-kind/aliases/prod"))
     with running_server("--no-worker", database_url=url) as server:
         client = server.client
@@ -81,7 +81,8 @@ ROWS = [{key: cell for key, cell in row.items() if key != "kind"} for row in rec
 
 
 def main():
-    (folder := Path(__file__).with_name(str(FORMAT_VERSION))).mkdir()
+    here = Path(__file__).parent
+    (folder := here / str(len(list(here.glob("*/expected.json"))) + 1)).mkdir()
     expected = {"rows": ROWS, "files": {}}
     with running_server() as server:
         for name in train_all(server.client):
@@ -89,6 +90,7 @@ def main():
             (folder / f"{name}.motley").write_bytes(data)
             expected["files"][name] = answers(server.client, name, ROWS)
         (folder / "openapi.json").write_bytes(server.client.get("/openapi.json").content)
+        (folder / "names.json").write_text(json.dumps(public_names(server.client), indent=1))
     with tempfile.TemporaryDirectory() as scratch, running_postgres() as postgres:
         expected["sqlite"] = fill(url := f"sqlite:///{scratch}/live.db", folder)
         motley("backup", copy := Path(scratch, "copy.db"), database_url=url).check_returncode()

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.calls import ok
+from tests.support.public import public_names
 
 RELEASED = sorted(Path(__file__).parent.glob("*/openapi.json"))
 WORDS = {"description", "summary", "title", "example", "examples", "tags", "operationId", "info"}
@@ -49,6 +50,13 @@ def tighter(key, old, new, path):
 @pytest.mark.parametrize("file", RELEASED, ids=lambda file: file.parent.name)
 def test_the_schema_still_allows_all_that_it_did(client, file):
     assert list(breaks(json.loads(file.read_text()), ok(client.get("/openapi.json")))) == []
+
+
+@pytest.mark.parametrize("file", RELEASED, ids=lambda file: file.parent.name)
+def test_no_public_name_has_gone(client, file):
+    now = public_names(client)
+    for kind, names in json.loads(file.with_name("names.json").read_text()).items():
+        assert set(names) <= set(now[kind])
 
 
 def option(schema, name):

@@ -97,14 +97,14 @@ def test_failing_each_step_of_accepting(store, settings, monkeypatch):
 def test_failing_each_step_of_importing_aliasing_and_deleting(store, model_bytes, small_chunks):
     def act(model_id):
         store.models.set_alias(model_id, "prod")
-        store.models.set_alias(store.models.add(model_bytes).model_id, "prod")
+        store.models.set_alias(store.models.add(model_bytes, "prices").model_id, "prod")
         store.models.delete(model_id)
 
     def check(_):
         for stored in store.models.page(limit=2).items:
             assert store.models.export(stored.model_id)[1] == model_bytes
 
-    fail_each_step(store, lambda: store.models.add(model_bytes).model_id, act, check)
+    fail_each_step(store, lambda: store.models.add(model_bytes, "prices").model_id, act, check)
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def full_disk(store):
 
 
 def test_a_full_disk_is_named_and_harms_nothing(store, settings, model, model_bytes, small_chunks):
-    store.models.add(model_bytes)
+    store.models.add(model_bytes, "prices")
     expected = predictions(store, "prices")
     job = queue(store, settings)
     lease = store.leases.claim()
@@ -141,7 +141,9 @@ def test_a_full_disk_is_named_and_harms_nothing(store, settings, model, model_by
         with pytest.raises(DiskFull):
             queue(store, settings, n_rows=3_000)
         with pytest.raises(DiskFull):
-            [store.models.add(model_bytes) for _ in range(9)]  # The last pages have some room.
+            [
+                store.models.add(model_bytes, "prices") for _ in range(9)
+            ]  # The last pages have some room.
         with pytest.raises(DiskFull) as refusal:
             store.leases.publish(lease, model)
         store.leases.fail(lease, refusal.value)
@@ -175,7 +177,7 @@ def test_deleting_gives_the_room_back_to_the_disk(tmp_path):
 
 def test_the_store_recovers_by_itself_from_a_restart_of_postgresql(postgres, model_bytes):
     with Store(Settings(database_url=postgres.new_database())) as store:
-        model_id = store.models.add(model_bytes).model_id
+        model_id = store.models.add(model_bytes, "prices").model_id
         with postgres.outage(), pytest.raises(Unavailable) as refusal:
             store.ping()
         assert PASSWORD not in refusal.value.detail

@@ -25,7 +25,8 @@ Store(Settings()).ping()
 def test_the_migrations_build_the_tables_that_the_code_expects(store):
     assert ScriptDirectory(migrations.FOLDER).get_current_head() == migrations.HEAD
     with store.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": "motley_version"})
+        assert compare_metadata(context, schema.metadata) == []
 
 
 def test_replicas_that_start_together_migrate_safely(database_url):
@@ -49,7 +50,7 @@ def test_replicas_that_start_together_migrate_safely(database_url):
 
 
 def test_a_database_from_a_newer_release_is_left_alone(store, settings):
-    sql(store, "UPDATE alembic_version SET version_num = '9999'")
+    sql(store, "UPDATE motley_version SET version_num = '9999'")
     with pytest.raises(Unavailable, match="newer release"):
         Store(settings)
 

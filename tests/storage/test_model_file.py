@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import Invalid
-from app.storage import Model
+from app.errors import Invalid, TooLarge
+from app.storage import Model, container
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,3 +31,8 @@ def test_mutated_files_with_valid_checksums_are_refused_or_safe():
 def test_a_file_from_a_later_release_says_so(model_bytes):
     with pytest.raises(Invalid, match="Upgrade Motley"):
         Model.from_bytes(model_bytes.replace(b'"format_version":"1"', b'"format_version":"9"'))
+
+
+def test_more_text_than_a_header_holds_is_refused():
+    with pytest.raises(TooLarge, match="`ignore`"):
+        container.pack("any", {"categories": ['"' * 1000] * 25_000})

@@ -61,7 +61,10 @@ def test_labels_keep_their_type_and_any_column_name_can_be_stored(store, setting
 
 
 def test_a_file_of_many_chunks_is_exported_as_imported(store, model_bytes, small_chunks):
-    first, second = store.models.add(model_bytes), store.models.add(model_bytes, name="copy")
+    first, second = (
+        store.models.add(model_bytes, "prices"),
+        store.models.add(model_bytes, name="copy"),
+    )
     assert (first.name, second.name) == ("prices", "copy")
     assert first.model_id != second.model_id
     assert store.models.export("copy") == (second.model_id, model_bytes)
@@ -71,26 +74,26 @@ def test_a_file_of_many_chunks_is_exported_as_imported(store, model_bytes, small
 
 
 def test_a_name_means_its_newest_version_and_no_number_returns(store, model_bytes):
-    first, second = store.models.add(model_bytes), store.models.add(model_bytes)
+    first, second = store.models.add(model_bytes, "prices"), store.models.add(model_bytes, "prices")
     assert store.models.resolve("prices") == second.model_id
     store.models.delete(second.model_id)
     assert store.models.resolve("prices") == first.model_id
     store.models.delete(first.model_id)
     for table in ("files", "file_chunks", "members", "reports"):
         assert sql(store, f"SELECT * FROM {table}") == []
-    assert store.models.add(model_bytes).version == 3
+    assert store.models.add(model_bytes, "prices").version == 3
 
 
 def test_models_published_together_get_different_versions(store, model_bytes):
     with ThreadPoolExecutor(6) as pool:
-        added = list(pool.map(store.models.add, [model_bytes] * 6))
+        added = list(pool.map(store.models.add, [model_bytes] * 6, ["prices"] * 6))
     assert sorted(model.version for model in added) == [1, 2, 3, 4, 5, 6]
 
 
 def test_an_alias_stays_put_moves_and_protects_its_model(store, model_bytes):
-    old = store.models.add(model_bytes).model_id
+    old = store.models.add(model_bytes, "prices").model_id
     assert store.models.set_alias("prices", "prod").aliases == ["prod"]
-    new = store.models.add(model_bytes).model_id
+    new = store.models.add(model_bytes, "prices").model_id
     assert store.models.resolve("prices@prod") == old
     with pytest.raises(Conflict, match="prices@prod"):
         store.models.delete(old)
@@ -99,7 +102,7 @@ def test_an_alias_stays_put_moves_and_protects_its_model(store, model_bytes):
     store.models.set_alias(new, "prod")
     store.models.delete(old)
     assert store.models.resolve("prices@prod") == new
-    store.models.add(model_bytes)
+    store.models.add(model_bytes, "prices")
     store.models.remove_alias("prices", "prod")
     with pytest.raises(NotFound):
         store.models.resolve("prices@prod")
@@ -108,7 +111,7 @@ def test_an_alias_stays_put_moves_and_protects_its_model(store, model_bytes):
 def test_an_alias_never_points_at_a_deleted_model(store, model_bytes):
     with ThreadPoolExecutor(2) as pool:
         for number in range(10):
-            model_id = store.models.add(model_bytes).model_id
+            model_id = store.models.add(model_bytes, "prices").model_id
             aliasing = pool.submit(store.models.set_alias, model_id, f"a{number}")
             deleting = pool.submit(store.models.delete, model_id)
             outcome = type(aliasing.exception()), type(deleting.exception())
@@ -117,7 +120,7 @@ def test_an_alias_never_points_at_a_deleted_model(store, model_bytes):
 
 
 def test_bad_names_aliases_and_references_are_refused(store, settings, model_bytes):
-    model_id = store.models.add(model_bytes).model_id
+    model_id = store.models.add(model_bytes, "prices").model_id
     for text in ("", "-a", "a b", "a\n", "a\0", "mdl_1", "é", "x" * 65, "a@b", "prices@", "@"):
         with pytest.raises(Invalid):
             store.models.set_alias(model_id, text)

@@ -1,10 +1,12 @@
 """How a column's type is decided, and what is said when it cannot be."""
 
+import io
 import subprocess
 import sys
 from datetime import datetime, timedelta
 
 import numpy as np
+import openpyxl
 import pytest
 
 from app.errors import Invalid
@@ -129,6 +131,8 @@ def test_types_overrule():
             as_csv([{"c": row % 9, "x": row / 2, "y": "ab"[row % 9 > 3]} for row in range(99)]),
         ),
         ("repeated_rows", column(1, 2) + column(1, 2).partition(b"\n")[2]),
+        ("two_digit_year", column("15/06/68", "16/06/99")),
+        ("constant_target", as_csv([{"x": row, "y": 2.5} for row in range(12)])),
         ("mixed_column", column(1, 2, "a", "b", "c", "d")),
         ("categories_merged", column(*["Pro", "Free"] * 17, "pro")),
     ],
@@ -151,3 +155,51 @@ assert encoded(schema, [{"x": "1", "C": "a"}]).X.tolist() == [[1, 0]]
 assert "polars" not in sys.modules and "pyarrow" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_unnamed_lists_follow_the_features_and_nothing_else():
+    records = [{"order_id": row, "a": row % 7, "b": row % 5, "y": row % 11} for row in range(36)]
+    schema = learned(records).schema
+    assert encoded(schema, [[3, 4]]).X.tolist() == [[3, 4]]
+    with pytest.raises(Invalid, match="needs 2"):
+        encoded(schema, [[3, 4, 9]])
+    lists = {"X": [[0, row % 7] for row in range(36)], "y": [row / 3 for row in range(36)]}
+    assert encoded(learned(lists, target=None).schema, [[0, 4]]).X.tolist() == [[4]]
+
+
+def test_a_workbooks_percentage_is_read_on_the_scale_of_training():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["c", "x"])
+    book.active.append([0.8, 1])
+    book.active["A2"].number_format = "0%"
+    book.save(file)
+    for cells, expected in (("10%", "90%"), 80), ((0.1, 0.9), 0.8):
+        assert encoded(learned(column(*cells)).schema, file.getvalue()).X[0, 0] == np.float32(
+            expected
+        )
+
+
+def test_a_point_that_may_group_thousands_is_never_settled_in_silence():
+    schema = learned(column("1,5", "2,25")).schema
+    assert warned(encoded(schema, b"c,x\n2.095,1")) == ["ambiguous_number"]
+    assert warned(encoded(schema, b"c;x\n2.095;1")) == []
+    with pytest.raises(Invalid, match="`decimal`"):
+        learned(column("975", "1.000", "1.025").replace(b",", b";"))
+
+
+def test_a_second_spelling_of_a_key_is_not_dropped_in_silence():
+    answer = encoded(learned(column(1, 2)).schema, [{"c": 1, "x": 0}, {"C": 2, "x": 0}])
+    assert [(one.code, one.column) for one in answer.warnings] == [("extra_column", "C")]
+
+
+def test_a_month_is_a_date_and_a_time_alone_is_not():
+    schema = learned(column("2023-01", "2023-02", "2023-03")).schema
+    first, *others = ask(schema, "2024-02-01", "2024-02", "Feb 2024").X.tolist()
+    assert others == [first, first]
+    with pytest.raises(Invalid, match="only a time"):
+        ask(schema, "10:30")
+    assert ask(learned(column("09:00", "11:00")).schema, "10:30").X[0, -2] == 10.5
+
+
+def test_a_header_below_a_title_may_hold_years():
+    assert learned(b"Sales\n\n" + column(1, 2, name="2023")).schema.feature_names == ["2023", "x"]

@@ -11,6 +11,7 @@ from app.api.options import Options, Paging, query_options, read_options
 from app.api.rendering import json_answer
 from app.api.service import service_of
 from app.api.uploads import SentTable, receive_table
+from app.errors import Conflict
 from app.jobs import TrainOptions, submit
 from app.storage import Job, Status
 from app.tables import Preview, ReadOptions, preview
@@ -51,6 +52,10 @@ async def train(request: Request) -> Response:
         job = await service.wait_for_job(job.job_id, seconds, request)
     if job.error:
         raise job.error.exception(job_id=job.job_id)
+    if job.status == "cancelled":
+        raise Conflict(
+            "job_cancelled", f"{job.job_id} was cancelled, so it made no model.", job_id=job.job_id
+        )
     return json_answer(
         JobAnswer.of(job), 200 if job.finished else 202, Location=f"/jobs/{job.job_id}"
     )

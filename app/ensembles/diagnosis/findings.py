@@ -73,8 +73,8 @@ def _collapsed(report: Report, context: Context) -> Finding | None:
     return Finding(
         code="weights_collapsed",
         message=f"{heaviest.name!r} holds {heaviest.weight:.0%} of the weight, so this is one "
-        "model and has almost no diversity. A smaller beta, or stacking, shares the weight where "
-        "that helps.",
+        "model and has almost no diversity. Under exponential weights, a smaller beta shares the "
+        "weight out.",
     )
 
 
@@ -85,8 +85,8 @@ def _one_member(report: Report, context: Context) -> Finding | None:
     name = min(report.members, key=lambda member: member.risk or 0).name
     return Finding(
         code="one_member_enough",
-        message=f"One member alone would do as well (risk {best:.4g} against the ensemble's "
-        f"{risk:.4g}). To serve less, train {name!r} on its own.",
+        message=f"One member alone would do as well or better (risk {best:.4g} against the "
+        f"ensemble's {risk:.4g}). To serve less, use {name!r} on its own.",
     )
 
 
@@ -122,7 +122,7 @@ def _hurts(report: Report, context: Context) -> Finding | None:
     return Finding(
         code="member_hurts",
         message=f"Without {name!r} the risk would be {-contribution / risk:.0%} lower. Leave it "
-        "out, or let weighting=stacking choose the weights.",
+        "out, or learn the weights by stacking on rows like these.",
     )
 
 

@@ -34,7 +34,7 @@ class LinearLearner(FewLevelsLearner):
         if getattr(self, wrong) is not None:
             task = "classification" if layout.n_classes else "regression"
             raise Invalid(
-                "invalid_params",
+                "invalid_option",
                 f"The linear learner takes '{right}' for {task}, not '{wrong}'. "
                 "Each is the inverse of the other.",
             )

@@ -34,13 +34,13 @@ class MlpLearner(FewLevelsLearner):
     alpha: float = Field(1e-4, ge=0, le=1e6)
     weight_decay: float = Field(0.1, ge=0, le=1e3)
     dropout: float = Field(0.0, ge=0, le=0.9)
-    batch_size: Annotated[int, Field(ge=1)] | Literal["auto"] = "auto"
+    batch_size: Annotated[int, Field(ge=1, le=10**9)] | Literal["auto"] = "auto"
     learning_rate_init: float = Field(3e-3, gt=0, le=1)
     max_iter: int = Field(200, ge=1, le=100_000)
     """Passes over the rows."""
     early_stopping: bool = True
     validation_fraction: float = Field(0.1, gt=0, lt=1)
-    n_iter_no_change: int = Field(10, ge=1)
+    n_iter_no_change: int = Field(10, ge=1, le=10**9)
     tol: float = Field(1e-4, ge=0)
     scaling: Scaling = "robust"
     n_bins: int = Field(0, ge=0, le=256)

@@ -70,7 +70,7 @@ class TreeLearner(Learner):
                 ("classification", "gini") if layout.n_classes else ("regression", "squared_error")
             )
             raise Invalid(
-                "invalid_params",
+                "invalid_option",
                 f"The criterion '{self.criterion}' has no meaning for {task}. Try '{usual}'.",
             )
 

@@ -94,7 +94,7 @@ def pack(
             elif levels[tested] <= KEY_BITS:
                 node.factor, node.bound = 0, SIGN - 1
                 for item in range(first_listed, end):
-                    node.factor |= SIGN >> listed[item]
+                    node.factor |= SIGN >> int(listed[item])
             else:
                 node.child, node.factor, node.bound = place[index], 0, SIGN + n_wide
                 wide[n_wide], wide[n_wide + 1] = root + left, n_listed[split]

@@ -14,8 +14,8 @@ class Weighting(ABC):
     name: ClassVar[str]
     options: ClassVar[frozenset[str]] = frozenset()
     """Which of `beta`, `weight_on`, `weights` and `penalty` it takes."""
-    learns: ClassVar[bool] = False
-    """Whether it looks at labels."""
+    learns: ClassVar[bool] = True
+    """Whether it looks at labels, and so must be scored on other rows than it was chosen on."""
     joint: ClassVar[bool] = False
     """Whether leaving a member out changes the ratios between the others' weights."""
     only_blends: ClassVar[bool] = False

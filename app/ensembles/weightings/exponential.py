@@ -17,7 +17,6 @@ class Exponential(Weighting):
 
     name = "exponential"
     options = frozenset({"beta", "weight_on", "penalty"})
-    learns = True
 
     def defaults(self, recipe: "Recipe") -> dict[str, Any]:
         return {"weight_on": recipe.weight_on or "held_out"}

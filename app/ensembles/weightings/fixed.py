@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Uniform(Weighting):
     name = "uniform"
+    learns = False
 
     def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
         return np.ones(len(trial.team))
@@ -22,6 +23,7 @@ class Uniform(Weighting):
 
 class Manual(Weighting):
     name = "manual"
+    learns = False
     options = frozenset({"weights"})
 
     def defaults(self, recipe: "Recipe") -> dict[str, Any]:
@@ -48,6 +50,7 @@ class Manual(Weighting):
 
 class Boosting(Weighting):
     name = "boosting"
+    learns = False
 
     def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
         return np.array([member.say for member in trial.members])

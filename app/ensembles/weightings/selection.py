@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from app.ensembles.arrays import Floats, Ints
+from app.ensembles.votes import row_blocks
 from app.ensembles.weightings.trial import Trial
 
 _MAX_WORK = 1 << 27
@@ -43,10 +44,13 @@ def _growing_teams(
     team, total = np.empty(0, np.int64), np.zeros_like(parts[0])
     for _ in range(size):
         mass = weights[team].sum()
-        risks = [
-            row_weights @ trial.loss.guide.value((total + parts[one]) / (mass + weights[one]), y)
-            for one in free
-        ]
+        risks = np.empty(len(free))
+        for block in row_blocks(len(free), 8 * total.size):
+            means = (total + parts[free[block]]) / (mass + weights[free[block], None, None])
+            losses = trial.loss.guide.value(
+                means.reshape(-1, total.shape[1]), np.tile(y, len(means))
+            )
+            risks[block] = losses.reshape(len(means), -1) @ row_weights
         pick = int(np.argmin(risks))
         team, total = np.append(team, free[pick]), total + parts[free[pick]]
         free = np.delete(free, pick)

@@ -17,7 +17,7 @@ class Stacking(Weighting):
     """The best point on the simplex."""
 
     name = "stacking"
-    learns = joint = only_blends = True
+    joint = only_blends = True
 
     def defaults(self, recipe: "Recipe") -> dict[str, Any]:
         if recipe.pool != "mean":
@@ -37,7 +37,7 @@ class Best(Weighting):
     """The best corner of the simplex: plain model selection."""
 
     name = "best"
-    learns = only_blends = True
+    only_blends = True
 
     def weigh(self, trial: Trial, recipe: "Recipe") -> Floats:
         return np.asarray(np.arange(len(trial.team)) == trial.risks().argmin(), np.float64)

@@ -71,11 +71,14 @@ async function reportSections(path, loss, chooser) {
 }
 
 function equation(report) {
+  // All terms get the same decimals, enough for four digits of the ensemble's risk.
+  const size = Math.floor(Math.log10(report.ensemble_risk || report.average_member_risk || 1));
+  const maximumFractionDigits = Math.min(Math.max(3 - size, 0), 20);
   const term = (value, name, kind) =>
     el(
       "span",
       { className: `term ${kind}` },
-      el("strong", {}, number(value)),
+      el("strong", {}, value.toLocaleString("en-US", { maximumFractionDigits })),
       el("span", {}, name),
     );
   const effect = report.pooling_effect;

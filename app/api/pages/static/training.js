@@ -14,6 +14,11 @@ const METHODS = [
   "disjoint_folds",
 ];
 const TASKS = [["", "decide from the target"], "classification", "regression"];
+const ROLES = {
+  group_column: "Keep rows together by",
+  time_column: "Judge on the latest by",
+  weight_column: "Weigh rows by",
+};
 const USES = ["numeric", "categorical", "datetime", ["ignore", "leave out"]];
 
 export function trainingForm(onJob) {
@@ -50,6 +55,10 @@ function choices(file, { columns, n_rows, warnings }, reading, onJob) {
     .replace(/^[_-]+/, "")
     .slice(0, 64);
   const name = el("input", { name: "name", value: stem });
+  const roles = Object.keys(ROLES).map((role) =>
+    select([["", "none"], ...names.slice(1)], "", { name: role }),
+  );
+  const limit = el("input", { name: "time_limit", type: "number", min: 1, step: "any" });
   const [outcome, submit] = [el("div"), el("button", { className: "primary" }, "Train")];
 
   const onsubmit = async (event) => {
@@ -61,8 +70,11 @@ function choices(file, { columns, n_rows, warnings }, reading, onJob) {
       method: method.value,
       task: task.value || null,
       name: name.value || null,
+      time_limit: limit.value || null,
+      ...Object.fromEntries(roles.map((role) => [role.name, role.value || null])),
       ignore: used
-        .filter(([column, use]) => use === "ignore" && column !== target.value)
+        .filter(([, use]) => use === "ignore")
+        .filter(([column]) => ![target, ...roles].some((chosen) => chosen.value === column))
         .map(([column]) => column),
       types: Object.fromEntries(used.filter(([, use, was]) => use !== "ignore" && use !== was)),
     };
@@ -83,6 +95,8 @@ function choices(file, { columns, n_rows, warnings }, reading, onJob) {
     field("Method", method),
     field("Task", task),
     field("Name", name),
+    ...roles.map((role) => field(ROLES[role.name], role)),
+    field("Time limit, seconds", limit),
   ];
   return el(
     "form",

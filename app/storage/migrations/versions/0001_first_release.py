@@ -51,6 +51,7 @@ def upgrade() -> None:
         sa.Column("warnings", sa.JSON, nullable=False),
         sa.Column("error", sa.JSON),
         sa.Column("upload_file_id", sa.Text),
+        sa.Column("stored_ids", sa.JSON, nullable=False),
         sa.Column("idempotency_key_digest", sa.Text),
         sa.Column("request_digest", sa.Text),
         sa.Column("created_at", MOMENT, nullable=False),

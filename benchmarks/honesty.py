@@ -34,9 +34,11 @@ def excess(reported, true):
     return mean_and_error(100 * (np.array(reported) - true) / np.mean(true))
 
 
-def bias(repeats=200):
+def bias():
     header("Friedman 1, 500 rows", "Reported over true, %", "Debiased", "Noise beats a constant")
     for name, recipe in RECIPES.items():
+        # Those weights end on about one tree, whose risk varies far more than an ensemble's.
+        repeats = 2000 if name == "forest, exponential weights" else 200
         reports, true, lucky = [], [], 0
         for seed in range(repeats):
             data = friedman(500, seed)

@@ -11,7 +11,11 @@ def train(client, table, **options):
     """The job: finished, unless `wait` is given. Options are written as in a query."""
     params = {"target": table.target, "task": table.task, "wait": 300, **options}
     answer = client.post("/train", params=params, content=table.parquet(), headers=PARQUET)
-    return ok(answer, 202 if "wait" in options else 200)
+    job = answer.raise_for_status().json()
+    while "wait" not in options and job["status"] != "succeeded":
+        job = ok(client.get(f"/jobs/{job['job_id']}?wait=60"))
+        assert job["status"] in ("running", "succeeded"), job
+    return job
 
 
 def predict(client, job, table, **options):

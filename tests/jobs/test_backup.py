@@ -33,5 +33,5 @@ def answers(client, done, jobs):
 
 
 def test_there_is_no_backup_of_a_database_that_is_not_there(tmp_path):
-    assert motley("backup", tmp_path / "copy.db", data_dir=tmp_path / "typo").returncode == 1
+    assert motley("backup", tmp_path / "copy.db", data_dir=tmp_path / "typo").returncode == 2
     assert list(tmp_path.iterdir()) == []

@@ -183,6 +183,7 @@ def tail(server, body, folder):
         service.train(server.client, TABLE, n_members=1, time_limit=60)  # Waits for a warm child.
         return figures
 
+    server.client.post("/predict", json=body(ROWS[0])).raise_for_status()  # Loads the model.
     idle, loaded = (found[:, 1] for found in alternate(3, idle=measure, busy=busy).values())
     print(f"\n99th percentile: {spread(idle)} µs idle, {spread(loaded)} µs busy:", end=" ")
     print(f"{ratio(loaded, idle):.1f}×")

@@ -9,6 +9,8 @@ from tests.support.calls import ok
 from tests.support.server import running_server
 
 REPEATS = 100
+TESTED_ROWS = 7000
+"""A small table is split more often, until this many rows have been tested."""
 # Problem: published for one tree and for the ensemble, and the ensemble in scikit-learn 1.9.1.
 BAGGING = {
     "waveform": (29.1, 19.3, 19.3),
@@ -32,6 +34,7 @@ def splits(name, folder, repeats=REPEATS):
     """Fresh draws of a synthetic problem, or random 90/10 splits of a real table."""
     if not hasattr(simulated, name):
         (table,) = tables.load(folder, [name])
+        repeats = max(repeats, 10 * TESTED_ROWS // len(table.frame))
         yield from (table.split(seed, 10) for seed in range(repeats))
         return
     draw, random = getattr(simulated, name), np.random.default_rng(0)
@@ -71,14 +74,15 @@ def report(label, published, measured):
 
 
 def main():
-    folder = tables.arguments(__doc__).folder
+    given = tables.arguments(__doc__, "problems")
+    folder, wanted = given.folder, given.names or [*BAGGING, *FORESTS, "spam"]
     header("Problem", "Published", "Motley", "scikit-learn", "Ours beside it")
     with running_server(threads=1) as server:
         for published, measure, label in (BAGGING, bagged, "bagging"), (FORESTS, forest, "forest"):
-            for name, figures in published.items():
+            for name in filter(published.get, wanted):
                 measured = [measure(server.client, *split) for split in splits(name, folder)]
-                report(f"{name}, {label}", figures, measured)
-        for method, figure in SPAM.items():
+                report(f"{name}, {label}", published[name], measured)
+        for method, figure in SPAM.items() if "spam" in wanted else ():
             parts = splits("spam", folder, 20)
             measured = [[error(server.client, *split, method=method)] for split in parts]
             report(f"spam, {method}", (figure, None), measured)

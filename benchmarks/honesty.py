@@ -64,7 +64,7 @@ def groups(repeats=50):
 
 
 def correlation(n_sets=100, n_trees=50):
-    header("`max_features`", "Estimated ρ, 10 refits", "Simulated ρ", "Ratio")
+    header("`max_features`", "Estimated ρ, 10 refits", "Simulated ρ", "Ratio", "The same for σ²")
     for n_tried in (1, 3, 6, 10):
         recipe = {"n_members": n_trees, "params": {"max_features": n_tried}}
         models = (fit(friedman(500, seed), seed=seed, **recipe) for seed in range(n_sets))
@@ -72,11 +72,13 @@ def correlation(n_sets=100, n_trees=50):
         within = said.var(axis=2, ddof=1).mean()
         between = said.mean(axis=2).var(axis=0, ddof=1).mean() - within / n_trees
         estimates = [
-            fit(friedman(500, seed), variance_refits=10, **recipe).report(None).variance.rho
+            fit(friedman(500, seed), variance_refits=10, **recipe).report(None).variance
             for seed in range(20)
         ]
         rho = between / (between + within)
-        row(n_tried, mean_and_error(estimates), f"{rho:.3g}", f"{np.mean(estimates) / rho:.2f}")
+        rhos, sigma2 = [one.rho for one in estimates], np.mean([one.sigma2 for one in estimates])
+        ratios = np.mean(rhos) / rho, sigma2 / (between + within)
+        row(n_tried, mean_and_error(rhos), f"{rho:.3g}", *(f"{one:.2f}" for one in ratios))
 
 
 if __name__ == "__main__":

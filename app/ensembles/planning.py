@@ -17,6 +17,7 @@ from app.ensembles.splits import Stream, derive_seed
 from app.ensembles.weightings import WEIGHTINGS, Weighting
 from app.errors import Invalid
 
+_UNITS_TO_REFIT = 20
 _HOLDOUT = 0.2
 _LARGEST_TARGET = 1e30
 """Standard errors take the fourth power of the target."""
@@ -49,9 +50,9 @@ def resolve(recipe: Recipe, data: Dataset, stored: Sequence[Stored] = ()) -> Rec
     recipe = _with(recipe, {"weighting": weighting.name, "loss": loss.name, "pool": pool})
     recipe = _with(recipe, weighting.defaults(recipe))
     recipe = _with(recipe, {"validation_fraction": _holdout(recipe, method, data, bool(stored))})
-    _check_refits(recipe, method)
-    fitted_units = splits.units(data)[~held_out(recipe, data)]
-    method.check(recipe, int(np.count_nonzero(np.bincount(fitted_units))))
+    n_units = int(np.count_nonzero(np.bincount(splits.units(data)[~held_out(recipe, data)])))
+    _check_refits(recipe, method, n_units)
+    method.check(recipe, n_units)
     return recipe
 
 
@@ -154,7 +155,7 @@ def _check_needs_no_holdout(recipe: Recipe, method: Method) -> None:
     )
 
 
-def _check_refits(recipe: Recipe, method: Method) -> None:
+def _check_refits(recipe: Recipe, method: Method, n_units: int) -> None:
     if not recipe.variance_refits:
         return
     if not method.exchangeable:
@@ -167,4 +168,9 @@ def _check_refits(recipe: Recipe, method: Method) -> None:
         raise _meaningless(
             "ρ compares members within a refit and refits with each other, so it needs at least 2 "
             "of each. Try variance_refits=10."
+        )
+    if n_units < _UNITS_TO_REFIT:
+        raise _meaningless(
+            f"variance_refits fits on halves of the rows or groups, so it needs {_UNITS_TO_REFIT} "
+            f"of them, and there are {n_units} to fit on. Leave it out."
         )

@@ -7,6 +7,7 @@ from app.ensembles.diagnosis.decomposition import standard_error
 from app.ensembles.methods.resampled import Bagging
 from app.ensembles.pools import POOLS
 from app.ensembles.votes import Votes
+from app.errors import Invalid
 from tests.support.generated import dataset, fit, friedman, mixed, squared_error
 
 
@@ -141,6 +142,25 @@ def test_rho_of_bootstrap_means_is_about_a_half():
     assert variance.rho == pytest.approx(200 / 399, abs=0.1)
     assert variance.floor == pytest.approx(data.y.var() / 200, rel=0.35)
     assert variance.refits == 100
+
+
+def test_rho_and_sigma2_match_a_simulation_over_fresh_training_sets():
+    recipe, X = {"n_members": 30, "params": {"max_features": 3}}, friedman(200, seed=99).X
+    models = (fit(friedman(300, seed), seed=seed, **recipe) for seed in range(40))
+    said = np.array([model.ensemble.outputs(X)[:, :, 0] for model in models])
+    sigma2 = said.var(axis=0, ddof=1).mean()
+    rho = 1 - said.var(axis=2, ddof=1).mean() / sigma2
+    found = [fit(friedman(300, s), variance_refits=9, **recipe).report().variance for s in range(8)]
+    assert np.mean([one.rho for one in found]) == pytest.approx(rho, rel=0.25)
+    # A refit sees fewer distinct rows than the model does, so σ² comes out about a tenth high.
+    assert np.mean([one.sigma2 for one in found]) == pytest.approx(1.1 * sigma2, rel=0.1)
+
+
+@pytest.mark.parametrize("method", ["bagging", "disjoint_folds", "gradient_boosting"])
+def test_refits_work_on_as_few_rows_as_they_accept(method):
+    assert fit(friedman(20), method=method, variance_refits=5).report().variance.refits == 5
+    with pytest.raises(Invalid, match="needs 20"):
+        fit(friedman(19), method=method, variance_refits=5)
 
 
 def test_rho_falls_with_max_features():

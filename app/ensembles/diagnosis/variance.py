@@ -1,14 +1,17 @@
 """ρ and σ² in ρσ² + (1 − ρ)σ²/B (Elements of Statistical Learning, 15.4.1).
 
-Both are over draws of the training set, which one ensemble cannot show. Bootstrap samples stand
-in for those draws, and each row is measured on the refits that did not see it.
+Both are over draws of the training set, which one ensemble cannot show. Two things can stand in for
+those draws. Disjoint halves are independent but small, which puts a forest's ρ too high. Bootstrap
+samples are full-sized but share most rows, which puts it too low. For a mean both are right. So the
+refits take turns at the two, and give ρ. The full-sized ones give (1 − ρ)σ².
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from app.ensembles import splits
+from app.ensembles.arrays import Ints
 from app.ensembles.data import Dataset
 from app.ensembles.ensemble import Ensemble
 from app.ensembles.report import Variance
@@ -18,40 +21,54 @@ _MAX_ROWS = 2000
 
 
 def estimate_variance(
-    data: Dataset, refit: Callable[[Dataset, int], Ensemble | None], n_refits: int, seed: int
+    data: Dataset,
+    refit: Callable[[Dataset, int], Ensemble | None],
+    n_refits: int,
+    seed: int,
 ) -> Variance:
     """`refit(rows, seed)` fits an equally weighted ensemble, or gives None once time is up."""
-    rows = np.random.default_rng(derive_seed(seed, Stream.REFIT)).permutation(len(data))[:_MAX_ROWS]
-    counts, squares, within, noise = np.zeros((4, len(rows)))
-    centre = np.zeros((len(rows), data.layout.n_outputs))
-    done = 0
-    for index in range(n_refits):
-        draws = splits.bootstrap(data, derive_seed(seed, Stream.REFIT, index, Stream.SAMPLE))
-        sample = data.take(np.arange(len(data)).repeat(draws.astype(np.int64)))
-        ensemble = refit(sample, derive_seed(seed, Stream.REFIT, index, Stream.FIT))
+    if not n_refits:
+        return Variance()
+    done, found, full_sized = 0, [], []
+    for asked, parts, full in _deals(data, n_refits, seed):
+        X, weights, means, spreads, noises = data.X[asked], data.row_weights()[asked], [], [], []
+        for part in parts:
+            ensemble = refit(data.take(part), derive_seed(seed, Stream.REFIT, done, Stream.FIT))
+            if ensemble is None:
+                break
+            done += 1
+            if (n_members := len(ensemble.members)) > 1:
+                means.append(ensemble.mean(X))
+                noises.append(ensemble.diversity(X) / (n_members - 1))
+                spreads.append(noises[-1] * n_members)
+        if len(means) > 1:
+            excess = np.var(means, axis=0, ddof=1).sum(axis=1) - np.mean(noises, axis=0)
+            found.append(np.average([excess, np.mean(spreads, axis=0)], axis=1, weights=weights))
+            full_sized += [found[-1][1]] * full
         if ensemble is None:
             break
-        done += 1
-        unseen, n_members = draws[rows] == 0, len(ensemble.members)
-        if n_members < 2 or not unseen.any():
-            continue
-        X = data.X[rows[unseen]]
-        spread = ensemble.diversity(X) * n_members / (n_members - 1)
-        within[unseen] += spread
-        noise[unseen] += spread / n_members
-        # Welford's update of the variance of the ensemble's answer.
-        counts[unseen] += 1
-        step = ensemble.mean(X)
-        step -= centre[unseen]
-        centre[unseen] += step / counts[unseen, None]
-        squares[unseen] += np.square(step).sum(axis=1) * (1 - 1 / counts[unseen])
-
-    several = counts >= 2
-    if not several.any():
+    if not found:
         return Variance(refits=done)
-    n, weights = counts[several], data.row_weights()[rows[several]] * (counts[several] - 1)
-    excess = squares[several] / (n - 1) - noise[several] / n
-    between = max(float(np.average(excess, weights=weights)), 0.0)
-    sigma2 = between + float(np.average(within[several] / n, weights=weights))
-    rho = between / sigma2 if sigma2 else None
-    return Variance(sigma2=sigma2, rho=rho, floor=between, refits=done)
+    between, within = np.maximum(np.mean(found, axis=0), 0).tolist()
+    scale = float(np.mean(full_sized)) / within if full_sized and within else 1.0
+    rho = between / (between + within) if between + within else None
+    return Variance(sigma2=scale * (between + within), rho=rho, floor=scale * between, refits=done)
+
+
+def _deals(data: Dataset, n_refits: int, seed: int) -> Iterator[tuple[Ints, list[Ints], bool]]:
+    """A tenth of the rows to ask about, and two samples of the rest (three to end an odd count),
+    and whether those are full-sized."""
+    sizes = [2] * (n_refits // 2 - 1) + [2 + n_refits % 2]
+    n_units = splits.count_units(data)
+    for index, n_parts in enumerate(sizes):
+        rng = np.random.default_rng(derive_seed(seed, Stream.REFIT, index, Stream.SAMPLE))
+        place = rng.permutation(n_units)[splits.units(data)]
+        part = np.where(place < max(n_units // 10, 1), -1, place % n_parts)
+        asked, *parts = (np.flatnonzero(part == one) for one in range(-1, n_parts))
+        if full := index % 2 == 1 or len(sizes) == 1:
+            rest = np.concatenate(parts)
+            draws = (
+                splits.bootstrap(data.take(rest), one) for one in rng.integers(2**63, size=n_parts)
+            )
+            parts = [rest.repeat(counts.astype(np.int64)) for counts in draws]
+        yield rng.permutation(asked)[:_MAX_ROWS], parts, full

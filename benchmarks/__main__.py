@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, or those named. All of them take about two hours."""
+"""Runs every benchmark in turn, or those named. All of them take about three hours."""
 
 import subprocess
 import sys

@@ -75,7 +75,7 @@ def main():
             clients = [pool.submit(load.run, number) for number in range(CLIENTS)]
             time.sleep(SETTLING)
             while time.monotonic() < load.end:
-                sizes.append([memory(pid) for pid in pids])
+                sizes.append([memory(pid, files=False) for pid in pids])
                 time.sleep(1)
         print(dict(sum((one.result() for one in clients), Counter())), "and nothing failed")
     header("Process", "MB after two minutes", "At the end", "Growth")

@@ -39,10 +39,11 @@ def family(pid):
     return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
 
-def memory(pid):
-    """The resident bytes of a process and all under it."""
+def memory(pid, files=True):
+    """The resident bytes of a process and all under it. Those of `files` the system may evict."""
     total = 0
     for process in family(pid):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            used = process.memory_info()
+            total += used.rss if files else used.rss - used.shared
     return total

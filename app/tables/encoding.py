@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +14,7 @@ from app.tables.dates import DAY, is_bare_time
 from app.tables.features import encode_values
 from app.tables.names import Names, is_unnamed, loose_name
 from app.tables.options import ReadOptions
-from app.tables.reader import ROWS_WORTH_THREADS, Reader, cell_error
+from app.tables.reader import Reader, cell_error
 from app.tables.schema import Feature, Schema
 from app.tables.table import Column, Floats, Ints, Matrix, Table
 from app.tables.target import dropped_rows, read_groups, read_labels, read_weights
@@ -202,15 +201,6 @@ def side_by_side(columns: list[Matrix]) -> Matrix:
     """`[row, column]`, filled in blocks that stay in the cache."""
     X = np.empty((len(columns[0]), len(columns)), np.float32)
     step = max(_BLOCK_CELLS // len(columns), 256)
-
-    def fill(rows: range) -> None:
-        for start in rows:
-            np.stack([one[start : start + step] for one in columns], 1, out=X[start : start + step])
-
-    starts = range(0, len(X), step)
-    if len(X) < ROWS_WORTH_THREADS:
-        fill(starts)
-    else:
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(fill, (starts[: len(starts) // 2], starts[len(starts) // 2 :])))
+    for start in range(0, len(X), step):
+        np.stack([one[start : start + step] for one in columns], 1, out=X[start : start + step])
     return X

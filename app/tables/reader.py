@@ -25,7 +25,7 @@ MARKERS = ("NA", "N/A", "null", "?")
 
 LARGEST = 1e38
 _MARKS = (".", ",")
-ROWS_WORTH_THREADS, _THREADS = 50_000, 2
+_ROWS_WORTH_THREADS, _THREADS = 50_000, 2
 _PROBED_ROWS = 300
 
 
@@ -94,7 +94,7 @@ class Reader:
 
     def each(self, read: Callable[["Reader", Column], T], columns: Sequence[Column]) -> list[T]:
         """`read(reader, column)` for each, on threads if they are long. Warnings stay in order."""
-        if self.table.n_rows < ROWS_WORTH_THREADS:
+        if self.table.n_rows < _ROWS_WORTH_THREADS:
             return [read(self, column) for column in columns]
         readers = [copy(self) for _ in columns]
         for reader in readers:

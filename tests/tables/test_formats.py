@@ -55,7 +55,7 @@ SAVED = {
     "tabs": as_csv(RECORDS, delimiter="\t"),
     "bars": as_csv(RECORDS, delimiter="|"),
     "all quoted": as_csv(RECORDS, quoting=1),
-    "trailing separator": as_csv(RECORDS, lineterminator=",\n"),
+    "trailing separator": as_csv(RECORDS, lineterminator="\r\n").replace(b"\r\n", b",\n"),
     "empty rows": HEADER + b"\n\n" + BODY + b",,,\n  \n",
     "title": b"Customers of 2024\n\n" + CLEAN,
     "export details": b"Exported by,finance\nRows,40\n\n" + CLEAN,

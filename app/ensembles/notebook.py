@@ -91,7 +91,7 @@ def fit(
     numbers = _numbers(X)
     rows = _matrix(numbers, offsets := _offsets(numbers))
     labels, width = _by_row(y, "y", len(rows)), rows.shape[1]
-    names = _names_of(X) or _numbered(width) if feature_names is None else tuple(feature_names)
+    names = (_names_of(X) or _numbered(width)) if feature_names is None else tuple(feature_names)
     classes = np.unique(labels) if task == "classification" else None
     _require(len(rows) >= _MIN_ROWS and width, f"X needs a column, and {_MIN_ROWS} rows or more.")
     _require(len(set(names)) == len(names) == width, "feature_names must name each column once.")

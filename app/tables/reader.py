@@ -211,7 +211,8 @@ class Reader:
             ways = "with a decimal mark or a thousands separator"
             raise _doubt(survey, "number", ways, trained, "`decimal` to '.' or ','")
         european = "," in cell or mark == "," or self.table.decimal_commas_likely
-        if not own and (trained == "," and not european if trained else european):
+        unsure = european if trained is None else trained == "," and not european
+        if unsure and not own:
             message = (
                 f"{shown(cell)} in {shown(survey.column.name)} could be read two ways. It was read "
                 f"with {trained or mark or '.'!r} as the decimal mark. Set `decimal` to settle it."

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from app.ensembles import splits
-from app.ensembles.arrays import Ints
+from app.ensembles.arrays import Floats, Ints, Matrix
 from app.ensembles.data import Dataset
 from app.ensembles.ensemble import Ensemble
 from app.ensembles.report import Variance
@@ -31,19 +31,16 @@ def estimate_variance(
         return Variance()
     done, found, full_sized = 0, [], []
     for asked, parts, full in _deals(data, n_refits, seed):
-        X, weights, means, spreads, noises = data.X[asked], data.row_weights()[asked], [], [], []
+        ensembles = []
         for part in parts:
             ensemble = refit(data.take(part), derive_seed(seed, Stream.REFIT, done, Stream.FIT))
             if ensemble is None:
                 break
             done += 1
-            if (n_members := len(ensemble.members)) > 1:
-                means.append(ensemble.mean(X))
-                noises.append(ensemble.diversity(X) / (n_members - 1))
-                spreads.append(noises[-1] * n_members)
-        if len(means) > 1:
-            excess = np.var(means, axis=0, ddof=1).sum(axis=1) - np.mean(noises, axis=0)
-            found.append(np.average([excess, np.mean(spreads, axis=0)], axis=1, weights=weights))
+            if len(ensemble.members) > 1:
+                ensembles.append(ensemble)
+        if len(ensembles) > 1:
+            found.append(_between_and_within(ensembles, data.X[asked], data.row_weights()[asked]))
             full_sized += [found[-1][1]] * full
         if ensemble is None:
             break
@@ -53,6 +50,16 @@ def estimate_variance(
     scale = float(np.mean(full_sized)) / within if full_sized and within else 1.0
     rho = between / (between + within) if between + within else None
     return Variance(sigma2=scale * (between + within), rho=rho, floor=scale * between, refits=done)
+
+
+def _between_and_within(ensembles: list[Ensemble], X: Matrix, weights: Floats) -> Floats:
+    """The variance between these ensembles, less what their members' noise explains, and that
+    between the members of one."""
+    sizes = np.array([[len(one.members)] for one in ensembles])
+    noises = np.array([one.diversity(X) for one in ensembles]) / (sizes - 1)
+    between = np.var([one.mean(X) for one in ensembles], axis=0, ddof=1).sum(axis=1)
+    by_row = [between - noises.mean(axis=0), (noises * sizes).mean(axis=0)]
+    return np.asarray(np.average(by_row, axis=1, weights=weights))
 
 
 def _deals(data: Dataset, n_refits: int, seed: int) -> Iterator[tuple[Ints, list[Ints], bool]]:
@@ -67,8 +74,7 @@ def _deals(data: Dataset, n_refits: int, seed: int) -> Iterator[tuple[Ints, list
         asked, *parts = (np.flatnonzero(part == one) for one in range(-1, n_parts))
         if full := index % 2 == 1 or len(sizes) == 1:
             rest = np.concatenate(parts)
-            draws = (
-                splits.bootstrap(data.take(rest), one) for one in rng.integers(2**63, size=n_parts)
-            )
+            pool = data.take(rest)
+            draws = (splits.bootstrap(pool, one) for one in rng.integers(2**63, size=n_parts))
             parts = [rest.repeat(counts.astype(np.int64)) for counts in draws]
         yield rng.permutation(asked)[:_MAX_ROWS], parts, full

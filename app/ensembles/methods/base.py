@@ -1,6 +1,5 @@
 """What every method is: a way to fit members, and to know which rows each did not see."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -104,8 +103,6 @@ def try_fit(
     try:
         return learner.fit(data, sample, seed, deadline)
     except (MotleyError, ValueError, ArithmeticError) as failure:
-        if not isinstance(failure, MotleyError):
-            logging.getLogger(__name__).info("A member could not be fitted.", exc_info=True)
         return str(failure).partition("\n")[0][:300] or type(failure).__name__
 
 

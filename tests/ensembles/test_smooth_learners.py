@@ -7,7 +7,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from app.ensembles.execution import Deadline
 from app.ensembles.learners import make_learner
-from app.ensembles.learners.kernel.learner import _ridge
+from app.ensembles.learners.kernel import ridge
 from app.ensembles.learners.kernel.metric import misfit_slopes
 from app.ensembles.learners.neural.backprop import Network
 from app.ensembles.learners.neural.embedding import Embedding
@@ -105,10 +105,12 @@ def test_the_metrics_slopes_match_finite_differences(smooth, kernel):
 
 
 @KERNELS
-def test_with_every_row_a_centre_it_is_scikit_learns_kernel_ridge(smooth, kernel):
+def test_with_every_row_a_centre_it_is_scikit_learns_kernel_ridge(smooth, kernel, monkeypatch):
+    monkeypatch.setattr(ridge, "BLOCK", 16)
     rng = np.random.default_rng(0)
     X, y, weights = rng.normal(size=(40, 3)), rng.normal(size=(40, 1)), rng.random(40) + 0.5
-    coefficients, left_out = _ridge(*map(np.float32, (X, X, y)), weights, 0.5, smooth)
+    ours = ridge.Ridge(*map(np.float32, (X, X, y)), weights, 0.5, smooth, Deadline())
+    coefficients, left_out = ours.coefficients(), ours.left_out()
     K, theirs = kernel(X), KernelRidge(0.5, kernel="precomputed")
     np.testing.assert_allclose(K @ coefficients, theirs.fit(K, y, weights).predict(K), atol=5e-3)
     without = theirs.fit(K[1:, 1:], y[1:], weights[1:]).predict(K[:1, 1:])

@@ -9,12 +9,12 @@ from ...arrays import Floats, Matrix
 from ...data import Dataset, Layout
 from ...execution import Deadline
 from ...objectives import Objective
-from ...predictors.kernel_machine import KernelMachine, similarities
+from ...predictors.kernel_machine import KernelMachine
 from ..preprocessing.level_means import FewLevelsLearner
 from ..preprocessing.scaling import learn_scaler
-from .metric import learn_metric, squared_distances
+from .metric import learn_metric
+from .ridge import BLOCK, Ridge
 
-_JITTER = 3e-4
 _MAX_VALUES = 1 << 25
 """Of rows times centres. Rows past that are left out at random."""
 
@@ -52,44 +52,15 @@ class KernelLearner(FewLevelsLearner):
         # Late, a smaller machine is better than an overrun.
         n_centres = min(self.n_components, 100) if deadline.passed() else self.n_components
         centres = places[np.sort(np.unique(places, axis=0, return_index=True)[1])[:n_centres]]
-        coefficients, left_out = _ridge(places, centres, targets, weights, metric.noise, smooth)
+        ridge = Ridge(places, centres, targets, weights, metric.noise, smooth, deadline)
         scale, intercepts = units.scale, np.array([units.shift])
         if objective.classifies:
-            scale, intercepts = _to_log_odds(objective, left_out.T, wanted, weights)
+            first = ridge.left_out().T, wanted[:, :BLOCK], weights[:BLOCK]
+            scale, intercepts = _to_log_odds(objective, *first)
         centres = centres.T.copy()
         return KernelMachine(
-            scaler, metric.matrix, centres, smooth, scale * coefficients, intercepts, link
+            scaler, metric.matrix, centres, smooth, scale * ridge.coefficients(), intercepts, link
         )
-
-
-def _ridge(
-    places: Matrix, centres: Matrix, targets: Matrix, weights: Floats, noise: float, smooth: bool
-) -> tuple[Floats, Floats]:
-    """The coefficients `[centre, score]`, and `[row, score]` as it would be without that row."""
-    from scipy.linalg import cholesky, solve_triangular
-
-    def solved(root: Matrix, right: Matrix, **options: Any) -> Matrix:
-        answer: Matrix = solve_triangular(root, right, lower=True, check_finite=False, **options)
-        return answer
-
-    def root_of(square: Matrix, ridge: float) -> Matrix:
-        square[np.diag_indices_from(square)] += ridge
-        root: Matrix = cholesky(square.T, lower=True, overwrite_a=True, check_finite=False)
-        return root
-
-    among = squared_distances(centres, centres)
-    np.fill_diagonal(among, 0)
-    basis = root_of(similarities(among, smooth), _JITTER)
-    roots = np.sqrt(weights).astype(np.float32)
-    features = solved(basis, similarities(squared_distances(places, centres), smooth).T)
-    features *= roots
-    root = root_of(features @ features.T, noise + 1e-7 * len(places))
-    features = solved(root, features, overwrite_b=True)
-    projected = features @ (targets * roots[:, None])
-    leverage = np.einsum("cr,cr->r", features, features).clip(0, 0.999)[:, None]
-    left_out = (features.T @ projected / roots[:, None] - leverage * targets) / (1 - leverage)
-    coefficients = solved(basis, solved(root, projected, trans="T"), trans="T")
-    return np.ascontiguousarray(coefficients, np.float64), left_out.astype(np.float64)
 
 
 def _to_log_odds(

@@ -20,6 +20,7 @@ MEMBERS = [
     ("mlp", {"max_iter": 2, "hidden_layer_sizes": (9, 5), "n_bins": 4}),
     ("mlp", {"max_iter": 2, "hidden_layer_sizes": (9,), "n_frequencies": 5, "activation": "elu"}),
     ("gradient_boosting", {"max_iter": 8, "n_crosses": 1, "linear_scores": True}),
+    ("gradient_boosting", {"max_iter": 70, "n_arithmetic": 4, "n_projections": 3}),
     ("kernel", {"n_iter": 2, "n_components": 50, "metric": "full"}),
     ("linear", {}),
     ("knn", {}),

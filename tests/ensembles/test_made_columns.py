@@ -9,15 +9,17 @@ from app.ensembles.learners.preprocessing.crosses import with_crosses
 from app.ensembles.learners.preprocessing.linear_scores import with_linear_scores
 from app.ensembles.learners.preprocessing.recoded import Recoded
 from app.ensembles.predictors.base import read_predictor, write_predictor
-from app.ensembles.predictors.transformations.contrasts import Contrasts
+from app.ensembles.predictors.transformations.contrasts import PRODUCT, SHARE, SUM, Contrasts
 from app.ensembles.predictors.transformations.crosses import Crosses
 from tests.support.generated import dataset, fit, mixed
 
 
 def test_contrasts_by_hand():
-    contrasts = Contrasts(np.array([0, 0]), np.array([1, 1]), np.array([2.0, -1]), np.array([1, 0]))
-    wide = contrasts.apply(np.array([[2, 3], [0, 0], [np.nan, 1]], np.float32))
-    np.testing.assert_array_equal(wide[:, 2:], [[0.25, -1], [np.nan, 0], [np.nan, np.nan]])
+    pairs = np.array([0, 0, 0]), np.array([1, 1, 1])
+    contrasts = Contrasts(*pairs, np.array([2.0, -1, 0.5]), np.array([SHARE, SUM, PRODUCT]))
+    wide = contrasts.apply(np.array([[2, 3], [0, 0], [np.nan, 1], [-1e30, 1e30]], np.float32))
+    expected = [[0.25, -1, 3], [np.nan, 0, 0], [np.nan] * 3, [-1, -2e30, np.finfo(np.float32).min]]
+    np.testing.assert_array_equal(wide[:, 2:], np.float32(expected))
 
 
 @pytest.mark.parametrize("truth", [np.divide, np.subtract])
@@ -70,6 +72,16 @@ def test_linear_scores_let_trees_cut_at_a_slant():
     assert scored < 0.4 * plain
 
 
+@pytest.mark.parametrize(
+    ("setting", "truth"), [("n_arithmetic", np.multiply), ("n_projections", np.add)]
+)
+def test_combinations_are_of_the_columns_that_matter(setting, truth):
+    X = np.random.default_rng(0).uniform(1, 4, size=(1500, 12))
+    data = dataset(X, np.tanh(4 * (truth(X[:, 3], X[:, 8]) - 5)))
+    plain, combined = held_out_risks(data, **{setting: 4 if truth is np.multiply else 48})
+    assert combined < 0.5 * plain
+
+
 def test_a_rows_linear_score_does_not_know_its_label():
     random = np.random.default_rng(0)
     data = dataset(random.normal(size=(200, 80)), random.normal(size=200))
@@ -83,6 +95,7 @@ def test_made_columns_are_stored_and_ignore_labels_outside_the_sample(n_classes)
     data, sample = mixed(300, n_classes), (np.arange(300) < 240).astype(float)
     y = np.where(sample, data.y, 0)
     params = {"max_iter": 10, "n_crosses": 2, "linear_scores": True}
+    params |= {"n_arithmetic": 4, "n_projections": 3}
     learner = make_learner("gradient_boosting", params, data.layout)
     one, other = (
         learner.fit(own, sample, 0, Deadline())

@@ -7,14 +7,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Ints, Mask
 from ...data import Dataset, Layout
 from ...execution import Deadline
 from ...interop.scikit import from_hist_gradient_boosting
 from ...objectives import Classes, Objective
 from ...predictors.base import Predictor
-from ...predictors.transformations.base import Transformed
+from ...predictors.transformations.base import Transformed, innermost
 from ...predictors.trees import Booster
+from ..preprocessing.combinations import with_arithmetic, with_projections
 from ..preprocessing.contrasts import with_contrasts
 from ..preprocessing.crosses import with_crosses
 from ..preprocessing.level_means import FewLevelsLearner
@@ -31,7 +32,10 @@ _OWN_SETTINGS = ("subsample", "max_cuts", "random_strength", "multi_strategy")
 _MANY_CLASSES = 5
 _FIRST = 8
 """The rounds of the first stage."""
-_MADE_COLUMNS = ("n_contrasts", "n_crosses", "linear_scores")
+FROM_LABELS = ("n_arithmetic", "n_projections", "n_crosses", "linear_scores")
+"""The settings that make columns of a fit's own, which another sample would not give again."""
+_QUICK = {"max_leaf_nodes": 12, "learning_rate": 0.2, "max_iter": 40, "early_stopping": False}
+_QUICK_ROWS = 5000
 _SCIKIT_LEARN_ROUNDS = 50
 """Its booster takes no deadline, so it is asked for this many rounds at a time."""
 
@@ -59,6 +63,10 @@ class GradientBoostingLearner(FewLevelsLearner):
     random_strength: float = Field(0.0, ge=0, le=1e6)
     n_contrasts: int = Field(0, ge=0, le=1000)
     """How many pairs of related number columns it also sees the ratio or difference of."""
+    n_arithmetic: int = Field(0, ge=0, le=1000)
+    """How many sums, differences, products and ratios of the most useful numbers it also sees."""
+    n_projections: int = Field(0, ge=0, le=1000)
+    """How many random weighted sums of a few of them it also sees."""
     n_crosses: int = Field(0, ge=0, le=256)
     """How many pairs of categorical columns it also sees the combinations of."""
     linear_scores: bool = False
@@ -94,14 +102,17 @@ class GradientBoostingLearner(FewLevelsLearner):
         seen = given.then(*found) if found else given
         if self.linear_scores:
             seen = with_linear_scores(seen, seed)
+        if self.n_arithmetic or self.n_projections:
+            uses = _uses(given, seed)
+            seen = with_arithmetic(seen, uses, self.n_arithmetic)
+            seen = with_projections(seen, uses, self.n_projections, seed)
         return super()._recode(with_crosses(seen, self.n_crosses), seed)
 
     def replay(
         self, fit: Predictor, data: Dataset, sample: Floats, seed: int, deadline: Deadline
     ) -> Predictor | None:
         """Keep the splits of its trees, and find their leaves' values again, round by round."""
-        # Columns that the labels chose would not be the same ones again.
-        if self.engine != "motley" or self.n_crosses or self.linear_scores:
+        if self.engine != "motley" or any(getattr(self, name) for name in FROM_LABELS):
             return None
         seen = self._recode(Recoded(data, sample), seed)
         X = data.X if len(seen.data) == len(data) else data.X[sample > 0]
@@ -182,7 +193,8 @@ class GradientBoostingLearner(FewLevelsLearner):
     ) -> Booster:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        ours = {*_OWN_SETTINGS, *_MADE_COLUMNS, "engine", "max_categories", "validation_fraction"}
+        ours = {*_OWN_SETTINGS, *FROM_LABELS, "n_contrasts", "engine", "max_categories"}
+        ours.add("validation_fraction")
         params = self.model_dump(exclude=ours) | {"early_stopping": bool(held.any())}
         kind = HistGradientBoostingRegressor
         if data.layout.classifies:
@@ -205,3 +217,14 @@ class GradientBoostingLearner(FewLevelsLearner):
             if model.n_iter_ < n_rounds or deadline.passed():
                 break
         return from_hist_gradient_boosting(model, data.layout)
+
+
+def _uses(given: Recoded, seed: int) -> Ints:
+    """`[column]`: how often a quick booster splits on it."""
+    rows, n_columns = np.flatnonzero(given.sample), given.data.layout.n_columns
+    rows = rows[:: len(rows) // _QUICK_ROWS + 1]
+    quick = GradientBoostingLearner.model_validate(_QUICK)
+    fit = innermost(quick.fit(given.data.take(rows), given.sample[rows], seed, Deadline()))
+    assert isinstance(fit, Booster)
+    columns = fit.trees.column
+    return np.bincount(columns[columns >= 0], minlength=n_columns)[:n_columns]

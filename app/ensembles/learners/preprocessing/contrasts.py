@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...data import Dataset
-from ...predictors.transformations.contrasts import Contrasts
+from ...predictors.transformations.contrasts import SHARE, SUM, Contrasts
 
 _ROWS = 5000
 _MAX_COLUMNS = 500
@@ -38,7 +38,8 @@ def with_contrasts(data: Dataset, n_pairs: int) -> tuple[Contrasts, Dataset] | N
         if abs(related[a, b]) > _RELATED:
             pair, scale = (columns[a], columns[b]), spread[a] / spread[b]
             amounts = related[a, b] > 0 and X[:, [a, b]].min() >= 0
-            found += [(*pair, scale, 1)] if amounts else [(*pair, scale, 0), (*pair, -scale, 0)]
+            sums = [(*pair, scale, SUM), (*pair, -scale, SUM)]
+            found += [(*pair, scale, SHARE)] if amounts else sums
     if not found:
         return None
     contrasts = Contrasts(*map(np.array, zip(*found, strict=True)))

@@ -4,7 +4,6 @@ A cross has many categories, so a learner then sees it through their mean target
 (Prokhorenkova et al. 2018).
 """
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -44,9 +43,7 @@ def with_crosses(given: Recoded, n_pairs: int) -> Recoded:
     if not best:
         return given
     columns = np.array(best[:n_pairs]).T.copy()
-    change = Crosses(columns, sizes[columns])
-    wide = replace(data, X=change.apply(data.X), layout=change.layout_after(data.layout))
-    return given.then(change, wide)
+    return given.changed_by(Crosses(columns, sizes[columns]))
 
 
 def _gain(codes: Ints, targets: Floats, weights: Floats) -> float:

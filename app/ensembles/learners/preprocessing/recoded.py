@@ -1,6 +1,6 @@
 """A sample as a learner sees it, and how its columns came about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...arrays import Floats
 from ...data import Dataset
@@ -19,6 +19,11 @@ class Recoded:
     ) -> "Recoded":
         """After one more change, which gave `data`. Give the `sample` if rows were left out."""
         return Recoded(data, self.sample if sample is None else sample, (*self.changes, change))
+
+    def changed_by(self, change: Transformation) -> "Recoded":
+        """After a change that fitted rows go through as new ones do."""
+        X, layout = change.apply(self.data.X), change.layout_after(self.data.layout)
+        return self.then(change, replace(self.data, X=X, layout=layout))
 
     def wrap(self, predictor: Predictor) -> Predictor:
         """The member for the original columns, given one for these."""

@@ -7,15 +7,19 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Matrix
 from ...data import Layout
+from ...kernels.jit import kernel
 from ...state import State, read_array, require
 from .base import Transformation
+
+SUM, SHARE, PRODUCT = range(3)
+"""With c = scale · b: a + c, a / (a + c), and a · c."""
 
 _LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
 class Contrasts(Transformation):
-    """Each is a + scale · b or, if it is a share, a / (a + scale · b). Arrays are `[contrast]`."""
+    """Each is an operation on two columns, a and b. Arrays are `[contrast]`."""
 
     kind: ClassVar[str] = "contrasts"
     mixes_features: ClassVar[bool] = True
@@ -23,7 +27,7 @@ class Contrasts(Transformation):
     first: Ints
     second: Ints
     scale: Floats
-    is_share: Ints
+    operation: Ints
 
     @property
     def cost(self) -> float:
@@ -31,11 +35,10 @@ class Contrasts(Transformation):
 
     def apply(self, X: Matrix) -> Matrix:
         """`X` with the contrasts as new columns. A share of nothing is missing."""
-        a = X[:, self.first]
-        with np.errstate(all="ignore"):
-            sums = a + self.scale * X[:, self.second]
-            values = np.where(self.is_share, a / sums, sums).clip(-_LARGEST, _LARGEST)
-        return np.concatenate([X, values], axis=1, dtype=np.float32)
+        wide = np.empty((len(X), X.shape[1] + len(self.first)), np.float32)
+        X = np.ascontiguousarray(X, np.float32)
+        _widen(X, self.first, self.second, self.scale, self.operation, wide)
+        return wide
 
     def layout_after(self, layout: Layout) -> Layout:
         return layout.widened(self.first.tolist())
@@ -51,5 +54,23 @@ class Contrasts(Transformation):
         exist = ((columns >= 0) & (columns < layout.n_columns)).all()
         require(exist, "a member compares columns that do not exist")
         scale = read_array(state, "scale", np.float64, len(first))
-        is_share = read_array(state, "is_share", np.int64, len(first))
-        return cls(first, second, scale, is_share)
+        key = "is_share" if "is_share" in state else "operation"  # Format 1 has no products.
+        operation = read_array(state, key, np.int64, len(first))
+        require(np.isin(operation, (SUM, SHARE, PRODUCT)).all(), "a contrast is of no known kind")
+        return cls(first, second, scale, operation)
+
+
+@kernel
+def _widen(
+    X: Matrix, first: Ints, second: Ints, scale: Floats, operation: Ints, wide: Matrix
+) -> None:
+    for row in range(len(X)):
+        for column in range(X.shape[1]):
+            wide[row, column] = X[row, column]
+        for at in range(len(first)):
+            a, c = X[row, first[at]], scale[at] * X[row, second[at]]
+            value = a * c if operation[at] == PRODUCT else a + c
+            value = a / value if operation[at] == SHARE else value
+            if abs(value) > _LARGEST:
+                value = np.sign(value) * _LARGEST
+            wide[row, X.shape[1] + at] = value

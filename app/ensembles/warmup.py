@@ -26,9 +26,13 @@ from .learners.cart.tree import TreeLearner
 from .objectives import Classes, objective_for
 from .objectives.absolute import Absolute
 from .predictors.transformations.base import innermost
+from .predictors.transformations.contrasts import Contrasts
 from .predictors.transformations.term_scores import TermScores
 from .predictors.trees import Booster, Forest, RoundedBooster, Trees
 from .predictors.trees.builder import build_trees
+from .predictors.trees.lanes import lay_out
+from .predictors.trees.merged import MergedTrees
+from .predictors.trees.table import levels_of
 from .recipe import BlendMember, Recipe
 from .training.fitting import Trained, train
 
@@ -108,6 +112,8 @@ def _try(name: str) -> None:
         _use(train(data, Recipe(n_members=3) if name == "tree" else recipe), data)
     if name == "gradient_boosting":
         _boost(data.X, data.layout)
+        first = np.zeros(1, np.int64)
+        Contrasts(first, first, np.ones(1), first).apply(data.X)
         TermScores(replace(data.layout, n_terms=(3,)), [np.ones((3, 1), np.float32)]).apply(data.X)
 
 
@@ -123,6 +129,9 @@ def _boost(X: Matrix, layout: Layout) -> None:
     booster = innermost(fit)
     assert isinstance(booster, Booster)
     trees = Trees.concatenate([booster.trees] * 64)
+    wide = np.zeros((1, booster.layout.n_columns), np.float32)
+    for choose in (lay_out, lambda *_: None):
+        MergedTrees([trees], [0], levels_of(booster.layout), 1, choose).sums(wide)
     rounded = RoundedBooster(trees, booster.layout, booster.baseline, booster.link)
     for n_rows in (1, 256):
         rounded.predict(np.zeros((n_rows, booster.layout.n_columns), np.float32))

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from app.ensembles.predictors.trees import build_trees
+from app.ensembles.predictors.trees import build_trees, lanes
 from app.ensembles.predictors.trees import packed as packed_module
 from app.ensembles.predictors.trees.merged import MergedTrees
 from app.ensembles.predictors.trees.packed import Packed
@@ -104,10 +104,38 @@ def test_the_kernels_give_a_plain_descents_sums_to_the_bit(sizes, n_outputs, vec
         assert np.array_equal(packed.sum(X[:n_rows], weights), expected[:n_rows])
     everyone = np.ones((len(X), len(sizes)), bool)
     assert np.array_equal(packed.sum(X, weights, everyone), expected)
-    merged = MergedTrees([trees] * 2, [0, 8], np.array(LEVELS * 2, np.int32), n_outputs)
-    each = merged.sums(np.hstack([X, X[::-1]]))
-    assert np.array_equal(each[:, 0], packed.sum(X))
-    assert np.array_equal(each[::-1, 1], packed.sum(X))
+    assert_merged_sums(trees, X, n_outputs)
+    # With few thresholds and categories, any trees fit the lanes.
+    nodes["threshold"] = nodes["threshold"].round(1)
+    nodes["listed"] = {node: listed[listed < 99] for node, listed in nodes["listed"].items()}
+    trees = build_trees(**nodes)
+    assert lanes.lay_out(trees, np.array(LEVELS, np.int32))
+    assert_merged_sums(trees, random_rows(rng, nodes, 100), n_outputs)
+
+
+def assert_merged_sums(trees, X, n_outputs):
+    """The middle part is walked, and the others go through lanes if they fit."""
+    ways = iter([lanes.lay_out, lambda *_: None, lanes.lay_out])
+    given = [trees] * 3, [0, 8, 8], np.array(LEVELS * 2, np.int32), n_outputs
+    three = MergedTrees(*given, lambda *own: next(ways)(*own))
+    each = three.sums(np.hstack([X, X[::-1]]))
+    for part in (each[:, 0], each[::-1, 1], each[::-1, 2]):
+        assert np.array_equal(part, Packed(trees, LEVELS, n_outputs).sum(X))
+
+
+def test_lanes_are_for_many_small_trees_that_test_few_enough_strips(monkeypatch):
+    def chosen(sizes, levels=LEVELS):
+        nodes = random_nodes(np.random.default_rng(0), sizes, 1, False)
+        nodes["listed"] = {node: listed[:2] for node, listed in nodes["listed"].items()}
+        if levels != LEVELS:
+            nodes["listed"] = {node: np.array([node]) for node in nodes["listed"]}
+        return bool(lanes.lay_out_if_quicker(build_trees(**nodes), np.array(levels, np.int32)))
+
+    monkeypatch.setattr(lanes, "takes_quickly", lambda: True)
+    assert chosen([16] * 300)
+    assert not chosen([16] * 3)
+    assert not chosen([16] * 300 + [257])
+    assert not chosen([16] * 300, (0, 0, 0, *[10_000] * 4, 0))
 
 
 def test_a_processor_without_avx_gives_the_same_sums(tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from app.ensembles.explain.splits import member_tree
-from app.ensembles.predictors.trees import merged, walk
+from app.ensembles.predictors.trees import lanes, merged, walk
 from app.errors import MotleyError
 from app.pipeline import container
 from app.pipeline.model_file import KIND, read_model
@@ -60,6 +60,7 @@ def use(model, records):
 
 def main(count):
     merged.prefetch = walk.prefetch = lambda *_: None  # A hint that only compiled code can give.
+    lanes.takes_quickly = lambda: False  # So are vectors.
     files = [path.read_bytes() for path in sorted(KEPT.glob("*/*.motley"))]
     records, refused = json.loads(max(KEPT.glob("*/expected.json")).read_text())["rows"][:3], 0
     for seed in range(count):

@@ -9,6 +9,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 from .vectors import Vector, repeated
@@ -125,6 +127,30 @@ def _lane(_: Any, vector: Any, at: Any) -> Any:
     return vector.dtype(vector, types.intp), emit
 
 
+def _take(_: Any, vector: Any, indices: Any) -> Any:
+    """`take(vector, indices)`: `vector[indices % 16]`, for 16 bytes and 32 indices."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, kind = arguments[0], arguments[1].type
+        taken = wanted = builder.and_(arguments[1], repeated(builder, kind.element(15), 32))
+        if takes_quickly():  # LLVM does not always find the shuffle in the loop below.
+            name, shape = "llvm.x86.avx2.pshuf.b", ir.FunctionType(kind, [kind, kind])
+            twice = _shuffle(builder, table, table, [*range(16)] * 2)
+            shuffle = cgutils.get_or_insert_function(builder.module, shape, name)
+            return builder.call(shuffle, [twice, wanted])
+        for at in map(ir.IntType(32), range(32)):
+            item = builder.extract_element(table, builder.extract_element(wanted, at))
+            taken = builder.insert_element(taken, item, at)
+        return taken
+
+    return indices(vector, indices), emit
+
+
+def takes_quickly() -> bool:
+    """Whether `take` is one instruction on this processor, and not a load for each lane."""
+    return "+avx2" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+
 def _every_fourth(_: Any, vector: Any, first: Any) -> Any:
     """`every_fourth(vector, first)`: `vector[first::4]`, for a constant `first`."""
 
@@ -194,6 +220,7 @@ where: Any = intrinsic(_where)
 convert: Any = intrinsic(_convert)
 view: Any = intrinsic(_view)
 lane: Any = intrinsic(_lane)
+take: Any = intrinsic(_take)
 every_fourth: Any = intrinsic(prefer_literal=True)(_every_fourth)
 interleave: Any = intrinsic(_interleave)
 running_sum: Any = intrinsic(_running_sum)

@@ -1,19 +1,22 @@
 """The trees of many boosters as one set, for a row at a time.
 
-One row in tens of thousands of trees waits on memory, so this layout has no nodes for leaves, and
-hundreds of trees take each step together, dropping out as they arrive. A split asks `walk`'s
-question, and each score's leaves are added in `walk`'s order.
+Small trees go through `lanes`, and the rest are walked. One row in tens of thousands of trees waits
+on memory, so this walk has no nodes for leaves, and hundreds of trees take each step together,
+dropping out as they arrive. A split asks `walk`'s question, and each score's leaves are added in
+`walk`'s order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints, Matrix
 from ...kernels.intrinsics import prefetch
-from ...kernels.jit import kernel
+from ...kernels.jit import bare_kernel, kernel
+from .lanes import LaidOut, Lanes, lay_out_if_quicker
 from .packed import pack_nodes
 from .table import LEAF, Int32s, Trees, starts
 from .walk import NODE, SIGN, Keys, Nodes, fill_keys, look_up
@@ -25,36 +28,91 @@ LANES = 512
 u32, u64 = np.uint32, np.uint64
 
 
+class _Leaves(NamedTuple):
+    """A part's leaves have `width` values. If that is one, it belongs to its tree's `output`."""
+
+    part: Ints
+    width: Ints
+    first_tree: Ints
+    """`[part + 1]`"""
+    output: Keys
+    first_value: Ints
+    """`[tree + 1]`"""
+    value: Floats
+
+
 class MergedTrees:
     def __init__(
-        self, parts: Sequence[Trees], first_column: Sequence[int], levels: Int32s, n_outputs: int
+        self,
+        parts: Sequence[Trees],
+        first_column: Sequence[int],
+        levels: Int32s,
+        n_outputs: int,
+        lay_out: Callable[[Trees, Int32s], LaidOut | None] = lay_out_if_quicker,
     ) -> None:
         """Each part reads its columns from `first_column[part]` on, and has outputs of its own."""
-        trees = Trees.concatenate(
-            [
-                replace(part, column=np.where(part.column == LEAF, LEAF, part.column + first))
-                for part, first in zip(parts, first_column, strict=True)
-            ]
-        )
         self._shape = len(parts), n_outputs
-        soles = [part.sole_outputs for part in parts]
-        width = np.array([n_outputs if sole is None else 1 for sole in soles])
-        first_tree = starts(np.array([len(part) for part in parts]))
-        output, values = np.zeros(len(trees), np.uint32), []
-        for part, sole, first in zip(parts, soles, first_tree, strict=False):
-            output[first : first + len(part)] = 0 if sole is None else sole
-            values.append(part.leaf_values(n_outputs).ravel() if sole is None else part.value)
-        first_value = starts(trees.n_leaves * np.repeat(width, np.diff(first_tree)))
-        self.arrays = (
-            (*_splits(trees, levels), levels),
-            (first_tree, width, output, first_value, np.concatenate(values)),
-        )
+        laid = {
+            index: found
+            for index, (part, first) in enumerate(zip(parts, first_column, strict=True))
+            if (found := lay_out(part, levels[first:]))
+        }
+        self._ways: list[tuple[Lanes | _Walk, _Leaves]] = []
+        if laid:
+            lanes = Lanes(list(laid.values()), [first_column[index] for index in laid])
+            places = {index: one.place_of_leaf for index, one in laid.items()}
+            self._ways.append((lanes, _leaves(parts, places, n_outputs)))
+        if walked := [index for index in range(len(parts)) if index not in laid]:
+            walk = _Walk([(parts[index], first_column[index]) for index in walked], levels)
+            self._ways.append((walk, _leaves(parts, dict.fromkeys(walked), n_outputs)))
+
+    @property
+    def arrays(self) -> object:
+        return [(way.arrays, leaves) for way, leaves in self._ways]
 
     def sums(self, X: Matrix) -> Floats:
         """`[row, part, output]`. Nothing is checked."""
         out = np.zeros((len(X), *self._shape))
-        _sum_rows(*self.arrays, X, out)
+        for way, leaves in self._ways:
+            _add_leaves(leaves, way.reached(X), out)
         return out
+
+
+class _Walk:
+    def __init__(self, parts: Sequence[tuple[Trees, int]], levels: Int32s) -> None:
+        moved = [
+            replace(part, column=np.where(part.column == LEAF, LEAF, part.column + first))
+            for part, first in parts
+        ]
+        self.arrays = *_splits(Trees.concatenate(moved), levels), levels
+
+    def reached(self, X: Matrix) -> NDArray[np.int16]:
+        """`[row, tree]`: its leaf."""
+        reached = np.empty((len(X), len(self.arrays[1])), np.int16)
+        _walk_rows(*self.arrays, X, reached)
+        return reached
+
+
+def _leaves(parts: Sequence[Trees], places: Mapping[int, Ints | None], n_outputs: int) -> _Leaves:
+    """Of the parts in `places`, which may give each leaf another place in its tree."""
+    chosen, outputs, values = [parts[index] for index in places], [], []
+    for part, place in zip(chosen, places.values(), strict=True):
+        sole = part.sole_outputs
+        value = part.leaf_values(n_outputs) if sole is None else part.value[:, None]
+        if place is not None:
+            by_leaf, value = value, np.empty_like(value)
+            value[place + np.repeat(starts(part.n_leaves)[:-1], part.n_leaves)] = by_leaf
+        outputs.append(np.zeros(len(part)) if sole is None else sole)
+        values.append(value)
+    width = np.array([value.shape[1] for value in values])
+    return _Leaves(
+        np.array(list(places)),
+        width,
+        starts(np.array([len(part) for part in chosen])),
+        np.concatenate(outputs).astype(np.uint32),
+        starts(np.concatenate([one.n_leaves * n for one, n in zip(chosen, width, strict=True)])),
+        np.concatenate([value.ravel() for value in values]),
+    )
 
 
 def _splits(trees: Trees, levels: Int32s) -> tuple[Nodes, Keys, Keys]:
@@ -78,18 +136,14 @@ def _splits(trees: Trees, levels: Int32s) -> tuple[Nodes, Keys, Keys]:
 
 
 @kernel
-def _sum_rows(
-    trees: tuple[Nodes, Keys, Keys, Int32s],
-    leaves: tuple[Ints, Ints, Keys, Ints, Floats],
-    X: Matrix,
-    out: Floats,
+def _walk_rows(
+    splits: Nodes, roots: Keys, wide: Keys, levels: Int32s, X: Matrix, out: NDArray[np.int16]
 ) -> None:
-    """A leaf has `width[part]` values. If that is one, it belongs to `output[tree]`."""
-    (splits, roots, wide, levels), (first_tree, width, output, first_value, value) = trees, leaves
-    keys, reached = np.zeros(X.shape[1] + 1, np.uint32), np.empty(len(roots), np.int16)
+    keys = np.zeros(X.shape[1] + 1, np.uint32)
     at, tree_of = np.empty(LANES, np.uint32), np.empty(LANES, np.uint32)
     for row in range(len(X)):
         fill_keys(X[row], levels, keys)
+        reached = out[row]
         for first in range(0, len(roots), LANES):
             n_lanes: Any = u64(min(LANES, len(roots) - first))
             for lane in range(n_lanes):
@@ -101,24 +155,30 @@ def _sum_rows(
                     second = u64(u32(keys[split.column] * split.factor) > split.bound)
                     if len(wide) and (split.factor == 0) & (split.bound >= SIGN):
                         second = look_up(wide, u64(split.bound - SIGN), keys[split.column])
-                    reached[tree] = further = np.int16(split.child >> (second << u64(4)))
-                    at[kept], tree_of[kept] = at[lane] + further, tree
+                    further = np.int16(split.child >> (second << u64(4)))
+                    reached[tree], at[kept], tree_of[kept] = -further, at[lane] + further, tree
                     prefetch(splits, at[kept])
                     kept += u64(further > 0)
                 n_lanes = kept
 
-        for part in range(len(width)):
-            own, sums = range(u64(first_tree[part]), u64(first_tree[part + 1])), out[row, part]
+
+@bare_kernel
+def _add_leaves(leaves: _Leaves, places: NDArray[Any], out: Floats) -> None:
+    parts, width, first_tree, output, first_value, value = leaves
+    for part in range(len(parts)):
+        own = range(u64(first_tree[part]), u64(first_tree[part + 1]))
+        for row in range(len(out)):
+            reached, sums = places[row], out[row, parts[part]]
             if len(sums) == 1:
                 total = 0.0
                 for tree in own:
-                    total += value[u64(first_value[tree] - reached[tree])]
+                    total += value[u64(first_value[tree] + reached[tree])]
                 sums[0] = total
             elif width[part] == 1:
                 for tree in own:
-                    sums[output[tree]] += value[u64(first_value[tree] - reached[tree])]
+                    sums[output[tree]] += value[u64(first_value[tree] + reached[tree])]
             else:
                 for tree in own:
-                    start = u64(first_value[tree] - reached[tree] * len(sums))
+                    start = u64(first_value[tree] + np.int64(reached[tree]) * len(sums))
                     for k in range(u64(len(sums))):
                         sums[k] += value[start + k]

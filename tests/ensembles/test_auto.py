@@ -11,10 +11,11 @@ from app.ensembles.execution import Deadline, Threads
 from app.ensembles.learners import make_learner
 from app.ensembles.recipe import Recipe
 from app.ensembles.training.fitting import train
-from app.ensembles.training.methods import search, staged
+from app.ensembles.training.methods import search, staged, waves
 from app.ensembles.training.methods.base import Run
 from app.ensembles.training.methods.portfolio import MAX_STEPS, Portfolio
-from app.ensembles.weightings.pruning import NEGLIGIBLE
+from app.ensembles.training.methods.screening import promise
+from app.ensembles.weightings.pruning import NEGLIGIBLE, HeldOutOutputs
 from tests.support.generated import dataset, fit, friedman, mixed, squared_error, under
 
 UNLIMITED = {"method": "auto", "time_limit": 1e6}
@@ -24,30 +25,30 @@ class Sketched:
     """An executor that fits nothing. A family's outputs are the labels and noise of its size."""
 
     def __init__(self, noise, workers=1):
-        self.noise, self.workers, self.waves = noise, workers, []
+        self.noise, self.workers, self.calls = noise, workers, []
 
     def map(self, function, data, tasks, ahead):
-        self.waves.append([])
+        self.calls.append([])
         for task in tasks:
-            self.waves[-1].append(task)
+            self.calls[-1].append(task)
             y = data.y[search.fold_of_rows(data, task.seed) == task.left_out[0]]
             noise = np.random.default_rng(task.path).normal(size=len(y))
             outputs = np.round(y, -1) + self.noise[task.learner.name] * noise
             yield staged.Path([staged.Stage(1, None, outputs[:, None], 0)], 1.0, False)
 
-    def families(self, wave):
-        return [task.learner.name for task in self.waves[wave][::5]]
+    def families(self, call, fold=0):
+        return [task.learner.name for task in self.calls[call] if task.left_out == (fold,)]
 
 
-NOISE = {"gradient_boosting": 2, "mlp": 0.5, "kernel": 50, "linear": 1.5, "extra_trees": 50}
+NOISE = {"gradient_boosting": 1.4, "mlp": 0.5, "kernel": 50, "linear": 1.5, "extra_trees": 50}
 
 
-def explore(executor, limit=60, n_rows=5000):
+def explore(executor, limit=60, n_rows=5000, **options):
     data = friedman(n_rows)
-    recipe = Recipe(method="auto", loss="squared")
+    recipe = Recipe(**{"method": "auto", "loss": "squared", "weighting": "stacking"} | options)
     run = Run(recipe, (), executor, Deadline(execution.now() + limit), lambda *_: None, True)
     found = search.Search(data, run, Portfolio.of(data, limit))
-    found.explore()
+    waves.explore(found)
     return found
 
 
@@ -82,7 +83,7 @@ def test_places_go_to_the_family_that_is_winning_and_none_to_the_hopeless():
     executor = Sketched(NOISE)
     assert not explore(executor).late
     assert sorted(executor.families(0)) == sorted(NOISE)
-    second = executor.families(1)
+    second = executor.families(2)
     assert second.count("mlp") > second.count("gradient_boosting") > 0
     assert not {"kernel", "extra_trees"} & set(second)
 
@@ -98,9 +99,49 @@ def test_a_longer_limit_searches_further_and_a_small_table_less_far():
 @pytest.mark.usefixtures("stopped_clock")
 def test_more_workers_get_whole_waves_at_once_and_give_each_fit_longer():
     one, sixteen = Sketched(NOISE), Sketched(NOISE, 16)
-    assert explore(one).n_fitted == explore(sixteen).n_fitted
-    assert min(map(len, sixteen.waves)) > 16
-    assert sixteen.waves[0][0].seconds > 10 * one.waves[0][0].seconds
+    alone, together = (
+        [(member.name, member.learner, member.weight) for member in explore(own).candidates]
+        for own in (one, sixteen)
+    )
+    assert alone == together
+    assert min(map(len, sixteen.calls[::2])) >= 16
+    assert sixteen.calls[0][0].seconds > 10 * one.calls[0][0].seconds
+
+
+@pytest.mark.usefixtures("stopped_clock")
+def test_a_member_that_its_first_fold_rules_out_is_fitted_no_further():
+    executor = Sketched(NOISE)
+    explore(executor)
+    assert {task.left_out for task in executor.calls[0]} == {(0,)}
+    assert executor.families(1, fold=4)[0] == "mlp"
+    assert not {"kernel", "extra_trees"} & set(executor.families(1, fold=4))
+
+
+@pytest.mark.usefixtures("stopped_clock")
+@pytest.mark.parametrize("given", [{"n_rows": 1500}, {"weighting": "uniform"}])
+def test_no_family_is_ruled_out_by_few_rows_or_for_another_rules_weights(given):
+    executor = Sketched(NOISE)
+    explore(executor, **given)
+    assert sorted(executor.families(0, fold=4)) == sorted(NOISE)
+
+
+def test_promise_by_hand():
+    """The first two err in opposite ways, and the third only adds an error of its own."""
+    y, error = np.zeros(100), np.tile([1.0, -1], 50)
+    outputs = np.column_stack([error, -3 * error, np.full(100, 5)])[:, :, None]
+    loss = friedman(10).layout.objective.loss
+    found = promise(HeldOutOutputs(outputs, y, np.ones(100), loss))
+    np.testing.assert_allclose(found, [0.75, 0.25, -1], atol=1e-6)
+
+
+def test_most_random_entries_take_after_a_member_that_has_weight():
+    portfolio = Portfolio.of(friedman(500), 60)
+    entries = list(islice(portfolio.families()["gradient_boosting"], 40))
+    parent = entries[0].learner.model_copy(update={"min_samples_leaf": 77, "learning_rate": 0.9})
+    children = [portfolio.crossed(entry, {parent: 1.0}) for entry in entries]
+    alike = [one for one in children if one.learner.min_samples_leaf == 77]
+    assert 8 < len(alike) < 22
+    assert all(one.draw % 3 and one.learner.learning_rate < 0.1 for one in alike)
 
 
 def test_the_limit_holds_however_slow_the_machine(monkeypatch):
@@ -119,6 +160,8 @@ def test_each_fold_is_judged_at_the_stage_that_suited_the_others():
     paths = [path(9, 0, 9), path(3, 2, 1), path(3, 2, 1)]
     n_steps, out_of_fold = staged.settle(paths, np.arange(3))
     assert (n_steps, out_of_fold.outputs.ravel().tolist()) == (2, [3, 2, 2])
+    n_steps, out_of_fold = staged.settle(paths, np.arange(3), later=2)
+    assert (n_steps, out_of_fold.outputs.ravel().tolist()) == (3, [3, 3, 3])
 
 
 def test_a_fit_is_followed_until_its_fold_stops_gaining():

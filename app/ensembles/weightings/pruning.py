@@ -36,6 +36,9 @@ class HeldOutOutputs:
         losses = self.loss.guide.value(weights @ self.outputs, self.y)
         return float(np.average(losses, weights=self.row_weights))
 
+    def member_risks(self) -> Floats:
+        return np.array([self.risk(alone) for alone in np.eye(self.outputs.shape[1])])
+
     def stack(self, allowed: Mask) -> Floats:
         weights = np.zeros(len(allowed))
         weights[allowed] = self.loss.guide.stack(self.outputs[:, allowed], self.y, self.row_weights)

@@ -21,6 +21,7 @@ from .base import Fitted, Method, Run, Seeing, failure_notices, time_notice
 from .portfolio import BOOSTER, MAX_STEPS, Entry, Portfolio
 from .search import Candidate, Search
 from .staged import AHEAD, Path, StagedTask, follow
+from .waves import explore
 
 _TIME_LIMIT = 60.0
 _REPORTING = 1.2e-6
@@ -59,9 +60,9 @@ class Auto(Method):
         portfolio = Portfolio.of(data, limit, recipe.seed, bool(recipe.max_latency_ms))
         search = Search(data, run, portfolio)
         if run.earlier:
-            search.cross_validate([(one.position, _entry(one)) for one in run.earlier], every=True)
+            search.cross_validate([(one.position, _entry(one)) for one in run.earlier])
         else:
-            search.explore()
+            explore(search)
         if search.candidates:
             search.weigh()
         chosen = _shortlist(search)
@@ -98,8 +99,7 @@ def _shortlist(search: Search) -> list[Candidate]:
     run, found = search.run, search.candidates
     if run.earlier and search.data.times is not None and found:
         found = _following(search)
-    elif not run.earlier and not (run.judges_itself and run.recipe.weighting == "stacking"):
-        # Other rows, or another rule, will set the weights. They may favour another family.
+    elif not run.earlier and not search.sets_weights:
         by_risk = sorted(found, key=lambda one: -one.risk)
         best_of_kind = {one.learner.name: one for one in by_risk}.values()
         found = [one for one in found if one.weight or one in best_of_kind]
@@ -117,9 +117,7 @@ def _following(search: Search) -> list[Candidate]:
     if latest.all():
         return search.candidates
     records = search.record(latest), search.record(~latest)
-    risks = np.array(
-        [[one.risk(team) for team in np.eye(len(search.candidates))] for one in records]
-    )
+    risks = np.array([one.member_risks() for one in records])
     lately, before = (risks + 1e-300) / (risks.min(axis=1, keepdims=True) + 1e-300)
     pairs = zip(search.candidates, lately <= _LEFT_BEHIND * before, strict=True)
     return [one for one, follows in pairs if follows]
@@ -167,11 +165,11 @@ def _replayed(search: Search, one: Candidate) -> Predictor | None:
 
 
 def _served(search: Search, one: Candidate, refits: Sequence[Predictor]) -> Predictor:
-    """The mean of its fits to every row. The folds' fits make up for any that time cut."""
+    """The mean of its fits to every row. Where time left under two, the folds' fits join in."""
     folds, layout = one.out_of_fold.predictors, search.data.layout
     if search.run.recipe.max_latency_ms or len(refits) == search.n_refits(one) == 1:
         return (refits or folds)[0]
-    if refits and len(refits) == search.n_refits(one):
+    if len(refits) > 1:
         return Ensemble.average(refits, layout)
     counts = np.array([1.0] * len(folds) + [_REFIT_WEIGHT] * len(refits))
     return Ensemble.average([*folds, *refits], layout).reweighted(counts / counts.sum())

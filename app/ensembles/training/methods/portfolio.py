@@ -2,8 +2,8 @@
 without end, with settings drawn at random. Nothing here depends on the clock or on any label."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -12,13 +12,14 @@ import numpy as np
 from ...data import Dataset, Layout
 from ...learners import LEARNERS
 from ...learners.base import Learner
+from ...learners.boosting.learner import FROM_LABELS
 
 Params = dict[str, Any]
 
 BOOSTER, NETWORK, KERNEL = "gradient_boosting", "mlp", "kernel"
 LINEAR, FOREST = "linear", "extra_trees"
 
-MAX_STEPS = {BOOSTER: 2000, NETWORK: 256}
+MAX_STEPS = {BOOSTER: 3000, NETWORK: 256}
 """Cross-validation finds how many of them help."""
 
 _LISTED: dict[str, dict[str, Params]] = {
@@ -30,9 +31,17 @@ _LISTED: dict[str, dict[str, Params]] = {
         "booster on a linear model": {
             "max_leaf_nodes": 12, "max_categories": 4, "linear_scores": True,
         },
+        "booster with arithmetic": {
+            "max_leaf_nodes": 16, "max_cuts": 32, "random_strength": 1, "max_features": 0.3,
+            "max_categories": 8, "n_arithmetic": 40,
+        },
         "shallow booster": {
             "max_leaf_nodes": 4, "max_cuts": 255, "learning_rate": 0.1, "max_categories": 1,
             "min_samples_leaf": 10,
+        },
+        "oblique booster": {
+            "max_leaf_nodes": 16, "max_cuts": 32, "random_strength": 1, "max_features": 0.25,
+            "max_categories": 8, "n_projections": 48,
         },
         "booster": {"max_leaf_nodes": 16, "max_cuts": 64, "random_strength": 1},
         "random booster": {
@@ -71,12 +80,17 @@ _LONGEST_STEP = 0.4
 _FEW_ROWS = 2000
 _LEAVES_A_TREE = 1000
 """Forests would otherwise be most of a model."""
+_INHERITED = 2 / 3
+_OF_EFFORT = {"learning_rate", "max_iter", "n_components", "n_iter"}
+"""Settings that follow how far the search has come, and are never inherited."""
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
     learner: Learner
+    draw: int = 0
+    """Its number among its family's random ones, or 0 if it is listed."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +106,10 @@ class Portfolio:
     @classmethod
     def of(cls, data: Dataset, limit: float, seed: int = 0, quick: bool = False) -> "Portfolio":
         return cls(data.layout, len(data), limit, seed, quick)
+
+    @property
+    def minutes(self) -> float:
+        return max(self.limit / 60, 1)
 
     @property
     def haste(self) -> float:
@@ -110,6 +128,18 @@ class Portfolio:
             and self._suits(LEARNERS[family]())
         }
 
+    def crossed(self, entry: Entry, parents: Mapping[Learner, float]) -> Entry:
+        """Two random entries in three take most of their settings from one of their family, chosen
+        by weight: uniform crossover."""
+        if not (entry.draw % 3 and parents):
+            return entry
+        random = np.random.default_rng([self.seed, len(_DRAWN), entry.draw])
+        weights = np.array(list(parents.values()))
+        parent = list(parents)[random.choice(len(weights), p=weights / weights.sum())]
+        settings = [pair for pair in parent if pair[0] not in _OF_EFFORT]
+        taken = dict(pair for pair in settings if random.random() < _INHERITED)
+        return replace(entry, learner=entry.learner.model_copy(update=taken))
+
     @property
     def _width(self) -> int:
         return self.layout.n_plain + 10
@@ -124,29 +154,32 @@ class Portfolio:
         return keeps and learner.suits(self.layout.objective)
 
     def _entries(self, family: str) -> Iterator[Entry]:
+        n_numbers = self.layout.n_categories.count(0)
         pointless = {
             "booster on a linear model": self._hurried,
+            "booster with arithmetic": self._hurried or n_numbers < 2,
+            "oblique booster": self._hurried or n_numbers < 2,
             "booster with crosses": self._hurried or np.count_nonzero(self.layout.n_categories) < 2,
         }
-        for name, params in self._settings(family):
+        for name, draw, params in self._settings(family):
             kind = LEARNERS[family]
             learner = kind(**kind.defaults_for(self.layout) | self._sized(family, params))
             if self._suits(learner) and not pointless.get(name):
-                yield Entry(name, learner)
+                yield Entry(name, learner, draw)
 
-    def _settings(self, family: str) -> Iterator[tuple[str, Params]]:
+    def _settings(self, family: str) -> Iterator[tuple[str, int, Params]]:
         if self.quick and family == BOOSTER:
-            yield "quick booster", _QUICK_BOOSTER
+            yield "quick booster", 0, _QUICK_BOOSTER
         listed = list(_LISTED[family].items())
         # There are no curves to learn in a text's scores, and few rows cannot show them.
         if {LINEAR: any(self.layout.n_terms), NETWORK: self.n_rows < _FEW_ROWS}.get(family):
             listed[:2] = listed[1::-1]
-        yield from listed
+        yield from ((name, 0, params) for name, params in listed)
         if family in _DRAWN:
             name, draw = _DRAWN[family]
             random = np.random.default_rng([self.seed, list(_DRAWN).index(family)])
             for number in count(1):
-                yield f"{name} {number}", draw(_Draws(random), min(1 + number / 6, 4))
+                yield f"{name} {number}", number, draw(_Draws(random), min(1 + number / 6, 4))
 
     def _sized(self, family: str, params: Params) -> Params:
         """The settings, fitted to the size of the table."""
@@ -157,17 +190,16 @@ class Portfolio:
             params["learning_rate"] = round(rate, 3)
             params["max_leaf_nodes"] = min(round(growth * params["max_leaf_nodes"]), 256)
             if self._hurried:
-                params |= {"linear_scores": False, "n_crosses": 0, "max_categories": 32}
+                params = {k: v for k, v in params.items() if k not in FROM_LABELS}
+                params["max_categories"] = 32
         elif family == NETWORK:
             width = 64 if self.n_rows < 400 else 128
             params = {"hidden_layer_sizes": (width, width), "dropout": 0.1} | params
-        elif family == KERNEL:
-            params["n_components"] = round(params.get("n_components", 1000) * min(growth, 1.5))
         elif family == LINEAR:
             penalty = params.pop("penalty")
             params |= {"C": 1 / penalty} if self.layout.classifies else {"alpha": penalty}
             params["scaling"] = "robust"
-        else:
+        elif family == FOREST:
             fewest = LEARNERS[family].defaults_for(self.layout).get("min_samples_leaf", 2)
             params["min_samples_leaf"] = max(self.n_rows // _LEAVES_A_TREE, fewest)
         return params
@@ -188,6 +220,7 @@ class _Draws:
 def _booster(draw: _Draws, effort: float) -> Params:
     return {
         "learning_rate": draw.between(0.04, 0.08) / math.sqrt(effort),
+        "max_iter": round(MAX_STEPS[BOOSTER] * math.sqrt(effort)),
         "max_leaf_nodes": draw.among(3, 6, 10, 16, 24, 40, 64),
         "min_samples_leaf": draw.among(1, 3, 5, 10, 20),
         "l2_regularization": draw.between(0.1, 20),
@@ -197,6 +230,8 @@ def _booster(draw: _Draws, effort: float) -> Params:
         "random_strength": draw.among(0, 1, 2, 5),
         "max_categories": draw.among(1, 4, 32),
         "n_contrasts": draw.among(0, 0, 8, 32),
+        "n_arithmetic": draw.among(0, 0, 12, 48),
+        "n_projections": draw.among(0, 0, 0, 12, 48),
         "n_crosses": draw.among(0, 0, 4, 16),
         "linear_scores": draw.among(False, False, True),
     }
@@ -220,7 +255,7 @@ def _kernel(draw: _Draws, effort: float) -> Params:
     return {
         "kernel": draw.among("matern", "laplacian"),
         "metric": draw.among("diagonal", "full", "full"),
-        "n_components": round(1000 * math.sqrt(effort)),
+        "n_components": round(1000 * effort),
         "n_iter": round(draw.between(40, 160) * effort),
         "max_categories": draw.among(1, 8, 32),
     }

@@ -75,6 +75,10 @@ class Path:
         """Roughly, for a fit that stops there. Some of the time does not depend on the steps."""
         return self.seconds * (0.15 + 0.85 * min(n_steps / self.n_steps, 1))
 
+    @property
+    def best(self) -> Stage:
+        return min(self.stages, key=lambda stage: stage.loss)
+
     def at(self, n_steps: float) -> Stage:
         return min(self.stages, key=lambda stage: abs(math.log(stage.n_steps / n_steps)))
 
@@ -121,18 +125,19 @@ def smoothed(outputs: Floats, data: Dataset) -> Floats:
     return outputs + _SMOOTHING if data.layout.classifies else outputs
 
 
-def settle(paths: Sequence[Path], fold: Ints) -> tuple[int, OutOfFold]:
-    """The best number of steps, and the cross-validation, from `paths[fold]`."""
+def settle(paths: Sequence[Path], fold: Ints, later: float = 1) -> tuple[int, OutOfFold]:
+    """The number of steps, `later` times the best, and the cross-validation, from `paths[fold]`."""
     grid = sorted({stage.n_steps for path in paths for stage in path.stages})
     if all(len(path.stages) == 1 for path in paths):
         grid = [round(float(np.mean([path.stages[0].n_steps for path in paths])))]
     losses = np.array([[path.at(n_steps).loss for n_steps in grid] for path in paths])
     others = [np.delete(losses, left_out, axis=0).sum(axis=0) for left_out in range(len(paths))]
-    chosen = [path.at(grid[own.argmin()]) for path, own in zip(paths, others, strict=True)]
+    chosen = [path.at(later * grid[own.argmin()]) for path, own in zip(paths, others, strict=True)]
     outputs = np.empty((len(fold), chosen[0].outputs.shape[1]))
     for left_out, stage in enumerate(chosen):
         outputs[fold == left_out] = stage.outputs
-    return grid[losses.sum(axis=0).argmin()], OutOfFold([one.predictor for one in chosen], outputs)
+    n_steps = min(round(later * grid[losses.sum(axis=0).argmin()]), grid[-1])
+    return n_steps, OutOfFold([one.predictor for one in chosen], outputs)
 
 
 def _judged(n_steps: int, predictor: Predictor, judges: Dataset) -> Stage:

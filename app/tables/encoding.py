@@ -1,6 +1,5 @@
 """Reading a table as a model's schema says."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import Fault, Invalid, Notice
-from .cells import EXACT_INTEGERS, PLAIN_NUMBER, is_error, listed, shown
+from .cells import is_error, listed, shown
 from .columns.date_columns import read_dates
 from .columns.features import encode_values
 from .columns.number_columns import read_numbers
@@ -22,6 +21,7 @@ from .links import Link
 from .names import Names, is_unnamed, loose_name
 from .options import ReadOptions
 from .parsing.dates import DAY, is_bare_time
+from .plain_rows import encode_plain
 from .schema import Feature, Schema
 from .table import Column, Floats, Ints, ListColumn, Mask, Matrix, Table
 
@@ -88,9 +88,8 @@ def encode(schema: Schema, table: Table, options: ReadOptions, labels: bool = Fa
     plain = options.missing_values is None and schema.missing_values is None
     if plain and not labels and schema.exposure_column is None:
         rows = table.rows_by(schema.feature_names, schema.passed_over)
-        points = options.decimal != "," and not table.decimal_commas_likely
-        if rows is not None and (X := _plain_rows(schema, rows, points)) is not None:
-            return Encoded(schema, X)
+        if rows is not None and (encoded := _by_rows(schema, table, rows, options)):
+            return encoded
     with table.explaining():
         encoded = _by_columns(schema, table, options, labels)
     if table.skipped and encoded.source_rows is None:
@@ -157,33 +156,25 @@ def _by_columns(schema: Schema, table: Table, options: ReadOptions, labels: bool
     )
 
 
-def _plain_rows(schema: Schema, rows: list[Iterable[Any]], points: bool) -> Matrix | None:
-    """The matrix, if every cell is a number, a known category or null, as in most requests.
-
-    `points` says whether nothing about the table suggests decimal commas.
-    """
-    if len(schema.columns) != len(schema.features):
+def _by_rows(
+    schema: Schema, table: Table, rows: list[Iterable[Any]], options: ReadOptions
+) -> Encoded | None:
+    """What `_by_columns` gives, or None if it has a fault to tell."""
+    points = options.decimal != "," and not table.decimal_commas_likely
+    X, left = encode_plain(schema, rows, points)
+    if not left:
+        return Encoded(schema, X)
+    X, reader = X.take(schema.feature_of, axis=1), Reader(table, options)
+    cells = [list(row) for row in table.rows_by(schema.feature_names, schema.passed_over) or ()]
+    try:
+        for index in sorted(left):
+            feature, first = schema.features[index], schema.feature_of.index(index)
+            column = table.column_of(feature.name, [row[index] for row in cells])
+            own = side_by_side(_encode_feature(reader, feature, column))
+            X[:, first : first + own.shape[1]] = own
+    except Invalid:
         return None
-    values: list[float] = []
-    for row in rows:
-        for cell, (offset, codes, cuts) in zip(row, schema.plain_encodings, strict=True):
-            kind = type(cell)
-            if cell is None or cell == "":
-                values.append(math.nan)
-            elif codes is None:
-                number = cell
-                if kind is str and points and schema.has_points and PLAIN_NUMBER.fullmatch(cell):
-                    number = float(cell)
-                elif kind is not float and kind is not int:
-                    return None
-                if abs(number) >= EXACT_INTEGERS:
-                    return None
-                values.append(cuts.held(number - offset) if cuts else number - offset)
-            elif kind is str and cell in codes:
-                values.append(codes[cell])
-            else:
-                return None
-    return np.array(values, np.float32).reshape(len(rows), -1)
+    return Encoded(schema, X, warnings=reader.notices)
 
 
 def match_columns(reader: Reader, schema: Schema) -> dict[str, Column]:

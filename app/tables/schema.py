@@ -260,11 +260,21 @@ class Schema(_Stored):
 
     @cached_property
     def plain_encodings(self) -> list[tuple[float, dict[str, int] | None, Cuts | None]]:
-        """For each column: its offset and None if it takes any number, or the texts it knows."""
+        """For each feature: its offset and None if it takes any number, or the texts it knows."""
         return [
             (one.offset, None, one.kept_cuts)
             if feature.type == "numeric"
-            and (feature.spelling.largest, one.missing_range, one.within) == (None,) * 3
+            and (feature.spelling.largest, one.missing_range) == (None, None)
             else (0.0, one.codes.exact, None)
-            for feature, one in self.columns
+            for feature in self.features
+            for one in feature.encodings[:1]
+        ]
+
+    @cached_property
+    def never_plain(self) -> list[int]:
+        """The features that fill several columns, or whose every value is checked."""
+        return [
+            index
+            for index, one in enumerate(self.features)
+            if len(one.encodings) > 1 or one.type == "text" or one.encodings[0].within
         ]

@@ -238,6 +238,10 @@ class Table:
         """Its rows as sequences in the order of `names`, if that takes no work."""
         return None
 
+    def column_of(self, name: str, cells: list[Any]) -> Column:
+        """One column without the others, given its cells in `rows_by`."""
+        return ListColumn(name, cells)
+
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """A refusal also tells how the file was read: the wrong sheet may be its whole cause."""

@@ -37,6 +37,8 @@ def test_columns_alone_are_judged_on_every_row_and_need_no_other_column():
     np.testing.assert_allclose(served, (a + b) / 2, atol=1e-6)
     with pytest.raises(Invalid, match=r"Row 1 of column 'a'.*needs one"):
         encoded(model, NUMBERS.assign(a=np.nan))
+    with pytest.raises(Invalid, match=r"Row 1 of column 'a'.*needs one"):
+        encode(model.schema, read_json([{"a": None, "b": 1}], limits=Limits()), ReadOptions())
 
 
 def test_one_column_is_the_probability_of_the_positive_class():

@@ -37,6 +37,9 @@ class RowTable(Table):
     def records(self) -> list[dict[str, Any]] | None:
         return self._rows if self._rows and isinstance(self._rows[0], dict) else None
 
+    def column_of(self, name: str, cells: list[Any]) -> Column:
+        return ListColumn(name, cells, self.typed)
+
     def rows_by(self, names: Sequence[str], passed_over: frozenset[str]) -> list[Any] | None:
         own, n_rows = self._names, self.n_rows
         if not n_rows or self.notices or (n_rows > _FEW_ROWS and n_rows * len(own) > _FEW_CELLS):

@@ -78,12 +78,13 @@ def with_categories(table: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def as_frame(frame: pl.DataFrame, kind: Frames | None) -> Any:
+def as_frame(frame: pl.DataFrame, kind: Frames | None, index: Any = None) -> Any:
     """With no `kind`, pandas if that is installed."""
     if kind == "polars" or (kind is None and find_spec("pandas") is None):
         return frame
     pandas = import_module("pandas")
-    return pandas.DataFrame({series.name: _to_pandas(pandas, series) for series in frame})
+    columns = {series.name: _to_pandas(pandas, series) for series in frame}
+    return pandas.DataFrame(columns, index, copy=False)
 
 
 def answer_to(table: Any, answer: pl.DataFrame, keep: Any, otherwise: Frames | None) -> Any:
@@ -92,14 +93,15 @@ def answer_to(table: Any, answer: pl.DataFrame, keep: Any, otherwise: Frames | N
         return as_frame(answer, otherwise)
     if isinstance(table, pl.LazyFrame):
         return answer
-    own, names = {_name(name): name for name in table.columns}, listed(keep)
+    names = listed(keep)
+    own = {_name(name): name for name in table.columns} if names else {}
     names = list(own) if "*" in names and "*" not in own else list(dict.fromkeys(names))
     kept = {
         shown: table[own[n]] for shown, n in zip(answer.columns, names, strict=False) if n in own
     }
     if kind == "polars":
-        return answer.with_columns(**kept)
-    result = as_frame(answer, kind).set_axis(table.index)
+        return answer.with_columns(**kept) if kept else answer
+    result = as_frame(answer, kind, table.index.copy())
     for name, series in kept.items():
         result[name] = series.array.copy()
     return result
@@ -184,7 +186,7 @@ def _from_pandas(series: Any) -> pl.Series:
 def _to_pandas(pandas: Any, series: pl.Series) -> Any:
     dtype = series.dtype
     if zone := getattr(dtype, "time_zone", None):
-        return pandas.Series(series.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(zone)
+        return pandas.Series(series.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(zone).array
     if series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
         return pandas.array(series.to_list(), "Int64" if dtype.is_integer() else "boolean")
     return series.to_numpy(writable=True)

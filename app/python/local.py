@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, Unpack
 import jiter
 from pydantic import BaseModel, PrivateAttr, ValidationError
 from pydantic_core import to_jsonable_python
+from threadpoolctl import threadpool_limits
 
 from ..ensembles.execution import Threads
 from ..errors import Invalid, Notice, did_you_mean
@@ -28,10 +29,10 @@ from ..pipeline.seen import seen_before
 from ..pipeline.writing import frame_of, write_chunks
 from ..settings import usable_cores
 from ..tables import Limits, ReadOptions, Table, encode, read_file, read_json
-from ..tables.frames import SeriesColumn
 from .answers import Feature, MemberSummary, ModelFacts
 from .files import FilePath, form_of, replacing
-from .frames import Frames, Inputs, answer_to, as_frame, kind_of, to_polars, with_categories
+from .frame_table import table_of, table_to_predict
+from .frames import Frames, Inputs, answer_to, as_frame, kind_of, with_categories
 from .notices import warn
 from .options import (
     Converting,
@@ -198,8 +199,10 @@ class LocalModel(ModelFacts):
         return _table(table, options, self._inputs)
 
     def _answer(self, table: Any, asked: AnswerOptions, threads: int = 0) -> dict[str, Any]:
-        rows = read_rows(self._model, self._table(table, asked), asked)
-        fields = predict(self._model, rows, asked, Allowance(threads or usable_cores()))
+        model = self._model
+        rows = read_rows(model, _table(table, asked, self._inputs, table_to_predict), asked)
+        threads = threads or (usable_cores() if len(rows.X) > 1 else 1)
+        fields = predict(model, rows, asked, Allowance(threads))
         warn(fields["warnings"])
         return fields
 
@@ -227,7 +230,7 @@ def fit(
     rows = _table(table, asked, lambda: _inputs_of(blended))
     prepared = training.prepare(rows, asked, _NO_LIMITS, models)
     executor = Threads(threads or usable_cores())
-    with progress_bar(progress) as advance:
+    with progress_bar(progress) as advance, _one_blas_thread():
         made = training.fit(
             prepared, models, executor, lambda done, total: advance("running", done, total)
         )
@@ -269,6 +272,13 @@ def compare(
     return _report(Comparison, found, found.warnings)
 
 
+def _one_blas_thread() -> threadpool_limits:
+    """As in a job. Fits have threads of their own, and more would change their last digits."""
+    import sklearn.ensemble  # noqa: F401  (Only libraries that are loaded can be limited.)
+
+    return threadpool_limits(1)
+
+
 def _unpickled(file: bytes, frames: Frames | None) -> LocalModel:
     """Pickles name this function, so it keeps its name and its module."""
     return LocalModel._of(read_model(file), frames)
@@ -278,11 +288,14 @@ def _inputs_of(models: Mapping[str, LocalModel]) -> set[str]:
     return {name for model in models.values() for name in model._inputs()}
 
 
-def _table(table: Any, options: ReadOptions, inputs: Inputs) -> Table:
-    """A frame is read as the same table in Parquet would be."""
+def _table(
+    table: Any,
+    options: ReadOptions,
+    inputs: Inputs,
+    of_frame: Callable[[Any, Mapping[str, Any], Inputs], Table] = table_of,
+) -> Table:
     if not isinstance(table, str | os.PathLike):
-        frame = to_polars(table, dict(options), inputs)
-        return Table(len(frame), [SeriesColumn(one.name, one, typed=True) for one in frame])
+        return of_frame(table, vars(options), inputs)
     data = Path(table).read_bytes()
     if Path(table).suffix.lower() != ".json":
         return read_file(data, None, options, _NO_LIMITS)

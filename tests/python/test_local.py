@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import motley
+from app.pipeline import training
+from app.python.frames import to_polars
 from tests.support.calls import CSV, numbers, ok, train_file
 
 
@@ -25,6 +28,31 @@ def test_a_frame_with_text_and_dates_gives_the_servers_model(client, frame, kind
         answer = motley.load(tmp_path / f"{name}.motley").predict(given)
         assert type(answer) is type(given)
         assert list(answer["prediction"]) == served
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "records"])
+def test_a_row_alone_gets_its_answer_in_the_whole_frame(frame, kind):
+    frame = frame.assign(
+        when=frame["when"].dt.tz_localize("Asia/Kolkata"),
+        grade=pd.Series(np.float32([0.1, 0.2, 2, 2] * 50)),
+        count=pd.array([1, None, 3, 2] * 50, "Int64"),
+        open=frame["price"] > 2,
+    )
+    model = motley.fit(frame, target="price", n_members=8, types={"grade": "categorical"})
+    whole = list(model.predict(frame)["prediction"])
+    given = {"pandas": frame, "polars": to_polars(frame, {}), "records": frame.to_dict("records")}
+    if kind == "records":
+        given[kind] = [row | {"grade": round(row["grade"], 1)} for row in given[kind]]
+    for row in range(20):
+        assert list(model.predict(given[kind][row : row + 1])["prediction"]) == [whole[row]]
+
+
+def test_threads_bounds_the_linear_algebra_too(frame, monkeypatch):
+    seen, whole = [], training.fit
+    monkeypatch.setattr(training, "fit", lambda *a: seen.extend(threadpool_info()) or whole(*a))
+    with threadpool_limits(2):
+        motley.fit(frame, target="price", n_members=2)
+    assert {library["num_threads"] for library in seen} == {1}
 
 
 def test_its_methods_give_what_the_served_ones_do(remote, labelled):

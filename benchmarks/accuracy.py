@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import tempfile
 import time
 from contextlib import contextmanager
@@ -44,41 +45,42 @@ def as_files(*tables):
         yield paths
 
 
-def fit_auto(seen, unseen, limit, **options):
-    """The model, the seconds that it took, and the matrix of the unseen rows."""
-    started = time.process_time()
-    model = motley.fit(
-        seen.frame, target=seen.target, task=seen.task, method="auto", time_limit=limit, threads=1,
-        **options,
-    )._model  # fmt: skip
-    seconds = time.process_time() - started
-    return model, seconds, encode(model.schema, as_table(unseen.frame), ReadOptions()).X
+def median_seconds(function, inputs):
+    def timed(given):
+        started = time.process_time()
+        function(given)
+        return time.process_time() - started
+
+    return np.median([timed(given) for given in inputs])
 
 
 def ours(table, limit):
     seen, unseen = table.split()
-    model, seconds, X = fit_auto(seen, unseen, limit)
-    outputs = model.ensemble.predict(X)
+    started = time.process_time()
+    local = motley.fit(
+        seen.frame, target=seen.target, task=seen.task, method="auto", time_limit=limit, threads=1
+    )
+    seconds, model, options = time.process_time() - started, local._model, ReadOptions()
+    outputs = model.ensemble.predict(encode(model.schema, as_table(unseen.frame), options).X)
     if table.classifies:
         truth = unseen.y[:, None] == np.array(model.schema.classes)
         loss = -np.log((outputs * truth).sum(axis=1).clip(1e-15)).mean()
     else:
         loss = np.sqrt(np.mean((outputs[:, 0] - unseen.y) ** 2))
-    rows, options = unseen.frame.drop(table.target).head(100).to_dicts(), ReadOptions()
 
-    def one_row(cells):
+    def answer(cells):
         """As the server answers a row of JSON, less the HTTP."""
-        started = time.process_time()
         sent = read_json([cells], limits=NO_LIMITS)
         model.ensemble.predict(encode(model.schema, sent, options).X)
-        return time.process_time() - started
 
-    members = {one.name: round(one.weight, 3) for one in model.members}
+    rows = unseen.frame.drop(table.target).head(100)
+    frame = rows.to_pandas()
     return {
         "loss": loss,
         "seconds": seconds,
-        "one_row": np.median([one_row(cells) for cells in rows]),
-        "members": members,
+        "one_row": median_seconds(answer, rows.to_dicts()),
+        "from_pandas": median_seconds(local.predict, [frame[at : at + 1] for at in range(100)]),
+        "members": {one.name: round(one.weight, 3) for one in model.members},
     }
 
 
@@ -117,6 +119,7 @@ def main():
         "Members",
         "One row, µs",
         "Times as fast",
+        "From pandas",
     )
     ratios = []
     with peers.library("autogluon", "automl.py") as call, processor_time():
@@ -128,16 +131,14 @@ def main():
                 for peer in given.peers
             ]
             ratios.append([own["loss"] / other["loss"] for other in others])
-            speeds = (
-                f"{one['one_row'] / own['one_row']:.0f}" for one in others if "one_row" in one
-            )
+            slow = next((one["one_row"] for one in others if "one_row" in one), math.nan)
             pairs = zip(others, ratios[-1], strict=True)
             row(
                 *(table.name, f"{len(table.frame):,}", "log" if table.classifies else "rmse"),
                 own["loss"],
                 *(cell for other, ratio in pairs for cell in (other["loss"], f"{ratio:.3f}")),
                 *(f"{own['seconds']:.0f}", len(own["members"]), f"{1e6 * own['one_row']:.0f}"),
-                next(speeds, ""),
+                *(f"{slow / own[way]:.0f}" for way in ("one_row", "from_pandas")),
             )
     for peer, column in zip(given.peers, np.transpose(ratios), strict=True):
         print(f"\nOver {peer}: {geometric_mean(column):.3f}, and at worst {column.max():.3f}")

@@ -109,12 +109,31 @@ def test_with_every_row_a_centre_it_is_scikit_learns_kernel_ridge(smooth, kernel
     monkeypatch.setattr(ridge, "BLOCK", 16)
     rng = np.random.default_rng(0)
     X, y, weights = rng.normal(size=(40, 3)), rng.normal(size=(40, 1)), rng.random(40) + 0.5
-    ours = ridge.Ridge(*map(np.float32, (X, X, y)), weights, 0.5, smooth, Deadline())
+    ours = ridge.Ridge(*map(np.float32, (X, X, y)), weights, 0.5, smooth, X[:, 0] < 9, Deadline())
     coefficients, left_out = ours.coefficients(), ours.left_out()
     K, theirs = kernel(X), KernelRidge(0.5, kernel="precomputed")
     np.testing.assert_allclose(K @ coefficients, theirs.fit(K, y, weights).predict(K), atol=5e-3)
     without = theirs.fit(K[1:, 1:], y[1:], weights[1:]).predict(K[:1, 1:])
     np.testing.assert_allclose(left_out[:1], without, atol=5e-3)
+
+
+def test_late_it_is_the_ridge_of_the_first_block(monkeypatch):
+    monkeypatch.setattr(ridge, "BLOCK", 16)
+    X, y = np.random.default_rng(0).normal(size=(2, 40, 3)).astype(np.float32)
+    late, few = (
+        ridge.Ridge(X[:n], X[:8], y[:n], np.ones(n), 0.5, True, np.ones(n, bool), deadline)
+        for n, deadline in ((40, Deadline(0)), (16, Deadline()))
+    )
+    np.testing.assert_allclose(late.coefficients(), few.coefficients(), atol=1e-3)
+    np.testing.assert_allclose(late.left_out(), few.left_out(), atol=1e-3)
+
+
+def test_a_rare_class_keeps_its_share_when_the_common_one_is_sampled():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 2))
+    y = (random.random(20_000) < 0.002 * np.exp(X[:, 0])).astype(int)
+    machine = member("kernel", dataset(X, y, 2), n_components=30, n_iter=2)
+    assert machine.predict(np.float32(X))[:, 1].mean() == pytest.approx(y.mean(), rel=0.06)
 
 
 def test_a_wide_table_is_cut_to_its_principal_axes():

@@ -19,7 +19,7 @@ class Together(NamedTuple):
     predict: Callable[[Matrix], Floats]
     """`[row, fit, output]`: to the bit what each would give alone."""
     arrays: object
-    """The large arrays that `predict` holds, to be counted."""
+    """The list or dictionary in which `predict` finds its large arrays, to count or move them."""
 
 
 class Mean(NamedTuple):

@@ -1,11 +1,12 @@
 """Kernel ridge regression in a learned metric. It errs unlike trees and networks."""
 
+import math
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from ...arrays import Floats, Matrix
+from ...arrays import Floats, Labels, Matrix
 from ...data import Dataset, Layout
 from ...execution import Deadline
 from ...objectives import Objective
@@ -13,10 +14,12 @@ from ...predictors.kernel_machine import KernelMachine
 from ..preprocessing.level_means import FewLevelsLearner
 from ..preprocessing.scaling import learn_scaler
 from .metric import learn_metric
-from .ridge import BLOCK, Ridge
+from .ridge import Ridge
 
 _MAX_VALUES = 1 << 25
 """Of rows times centres. Rows past that are left out at random."""
+_JUDGES_A_CLASS = 3000
+"""The most rows on which its scores are scaled to log odds."""
 
 
 class KernelLearner(FewLevelsLearner):
@@ -52,15 +55,29 @@ class KernelLearner(FewLevelsLearner):
         # Late, a smaller machine is better than an overrun.
         n_centres = min(self.n_components, 100) if deadline.passed() else self.n_components
         centres = places[np.sort(np.unique(places, axis=0, return_index=True)[1])[:n_centres]]
-        ridge = Ridge(places, centres, targets, weights, metric.noise, smooth, deadline)
+        stands_for = _sample_of_classes(y) if objective.classifies else np.zeros(len(y))
+        judges = stands_for > 0
+        ridge = Ridge(places, centres, targets, weights, metric.noise, smooth, judges, deadline)
         scale, intercepts = units.scale, np.array([units.shift])
         if objective.classifies:
-            first = ridge.left_out().T, wanted[:, :BLOCK], weights[:BLOCK]
-            scale, intercepts = _to_log_odds(objective, *first)
+            left_out = ridge.left_out()
+            rows = np.flatnonzero(judges)[: len(left_out)]
+            shares = (weights * stands_for)[rows]
+            scale, intercepts = _to_log_odds(objective, left_out.T, wanted[:, rows], shares)
         centres = centres.T.copy()
         return KernelMachine(
             scaler, metric.matrix, centres, smooth, scale * ridge.coefficients(), intercepts, link
         )
+
+
+def _sample_of_classes(y: Labels) -> Floats:
+    """`[row]`: how many rows of its class it stands for, or 0. A rare class keeps all of its."""
+    stands_for = np.zeros(len(y))
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        step = math.ceil(len(rows) / _JUDGES_A_CLASS)
+        stands_for[rows[::step]] = len(rows) / len(rows[::step])
+    return stands_for
 
 
 def _to_log_odds(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Matrix
+from ...arrays import Floats, Mask, Matrix
 from ...execution import Deadline
 from ...predictors.kernel_machine import similarities
 from .metric import squared_distances
@@ -25,14 +25,17 @@ class Ridge:
         weights: Floats,
         noise: float,
         smooth: bool,
+        judges: Mask,
         deadline: Deadline,
     ) -> None:
+        """`judges[row]` says whether `left_out` will be wanted of it."""
         among = squared_distances(centres, centres)
         np.fill_diagonal(among, 0)
         self._basis = _root(similarities(among, smooth), _JITTER)
         roots = np.sqrt(weights).astype(np.float32)
         squares = np.zeros((len(centres), len(centres)), np.float32)
         products = np.zeros((len(centres), targets.shape[1]), np.float32)
+        self._judges, self._features = (targets[judges], roots[judges, None]), list[Matrix]()
         for start in range(0, len(places), BLOCK):
             rows = slice(start, start + BLOCK)
             near = similarities(squared_distances(places[rows], centres), smooth)
@@ -40,8 +43,7 @@ class Ridge:
             features *= roots[rows]
             squares += features @ features.T
             products += features @ (targets[rows] * roots[rows, None])
-            if not start:
-                self._first = features, targets[rows], roots[rows, None]
+            self._features.append(features[:, judges[rows]])
             if deadline.passed():
                 break
         self._root = _root(squares, noise + 1e-7 * len(places))
@@ -53,9 +55,9 @@ class Ridge:
         return np.ascontiguousarray(_solved(self._basis, inner, trans="T"), np.float64)
 
     def left_out(self) -> Floats:
-        """`[row of the first block, score]`, as it would be without that row."""
-        features, targets, roots = self._first
-        features = _solved(self._root, features)
+        """`[judge, score]`, as it would be without that row: for those that were summed in time."""
+        features = _solved(self._root, np.hstack(self._features))
+        targets, roots = (one[: features.shape[1]] for one in self._judges)
         leverage = np.einsum("cr,cr->r", features, features).clip(0, 0.999)[:, None]
         scores = (features.T @ self._projected / roots - leverage * targets) / (1 - leverage)
         return np.asarray(scores, np.float64)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.api.workers.mapping import share_arrays
 from app.ensembles.ensemble import Ensemble
 from app.ensembles.execution import Deadline
 from app.ensembles.fused import FEW_ROWS
@@ -54,6 +55,20 @@ def test_a_few_rows_get_the_bulk_answers_to_the_bit(n_classes):
         bulk = pooled.predict(data.X)
         for rows in (slice(0, FEW_ROWS), *(slice(row, row + 1) for row in range(30))):
             assert np.array_equal(pooled.predict(data.X[rows]), bulk[rows]), pool.name
+
+
+def test_the_merged_trees_that_answer_are_those_that_workers_share(tmp_path):
+    data = mixed(300)
+    fit = make_learner("gradient_boosting", {"max_iter": 200, "early_stopping": False}, data.layout)
+    blend = Ensemble.average([fit.fit(data, np.ones(300), 0, Deadline())] * 2, data.layout)
+    expected = blend.predict(data.X[:1])
+    share_arrays(blend, tmp_path / "model")
+    assert np.array_equal(blend.predict(data.X[:1]), expected)
+    ((_, together),) = blend._fused._groups
+    ((_, leaves),) = together.arrays["_ways"]
+    assert not leaves.value.flags.owndata
+    leaves.value[:] = 0
+    assert not np.array_equal(blend.predict(data.X[:1]), expected)
 
 
 def test_a_row_of_a_blend_asks_no_booster_or_network_on_its_own(monkeypatch):

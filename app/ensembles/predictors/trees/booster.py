@@ -63,7 +63,7 @@ class Booster(Predictor):
             levels[first : first + fit.layout.n_columns] = fit.layout.n_categories
         merged = MergedTrees([fit.trees for fit in fits], first_column, levels, baselines.shape[1])
         link = fits[0].link
-        return Together(lambda X: each_to_outputs(link, merged.sums(X) + baselines), merged.arrays)
+        return Together(lambda X: each_to_outputs(link, merged.sums(X) + baselines), vars(merged))
 
     def shapley(self, X: Matrix, output: Ints, layout: Layout) -> tuple[Floats, Floats] | None:
         if self.link != "identity":

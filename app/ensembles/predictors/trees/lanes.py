@@ -15,15 +15,15 @@ from ...arrays import Ints, Matrix
 from ...kernels.arithmetic import take, takes_quickly, where
 from ...kernels.jit import bare_kernel, piece
 from ...kernels.vectors import count_below, load, store, zeros
-from .steps import MOST_LEAVES, places_of, tests_of
+from .steps import MOST_PLACES, places_of, tests_of
 from .sweep import BITS, CATEGORIES, FAN, LOWEST, RANKS, Strips
 from .table import Int32s, Trees, starts
 
-LANES = 32
+WIDTH = 32
 """The trees of a block."""
 AMONG = 16
 """The strips that one lookup chooses among."""
-STRIP, MASK, BOUND, HERE, THERE = range(0, 5 * LANES, LANES)
+STRIP, MASK, BOUND, HERE, THERE = range(0, 5 * WIDTH, WIDTH)
 _MOST_STRIPS = 256
 
 # Rough processor cycles. Only the choice of kernel depends on them, and never an answer.
@@ -46,18 +46,18 @@ class LaidOut(NamedTuple):
 
 def lay_out(trees: Trees, levels: Int32s) -> LaidOut | None:
     """None where they do not fit."""
-    if trees.n_leaves.max() > MOST_LEAVES:
+    if trees.n_leaves.max() > MOST_PLACES:
         return None
     (strips, split, tests), (here, there, place) = tests_of(trees, levels), places_of(trees)
     if len(strips.kind) > _MOST_STRIPS:
         return None
     order = np.argsort(split, kind="stable")
     tree = np.repeat(np.arange(len(trees)), trees.n_leaves - 1)[split[order]]
-    counts = np.bincount(tree, minlength=math.ceil(len(trees) / LANES) * LANES)
-    n_steps = counts.reshape(-1, LANES).max(axis=1)
-    step = starts(n_steps)[tree // LANES] + np.arange(len(tree)) - starts(counts)[tree]
-    steps = np.zeros((n_steps.sum(), 5, LANES), np.int8)
-    steps[step, :, tree % LANES] = np.column_stack([*tests, here[split], there[split]])[order]
+    counts = np.bincount(tree, minlength=math.ceil(len(trees) / WIDTH) * WIDTH)
+    n_steps = counts.reshape(-1, WIDTH).max(axis=1)
+    step = starts(n_steps)[tree // WIDTH] + np.arange(len(tree)) - starts(counts)[tree]
+    steps = np.zeros((n_steps.sum(), 5, WIDTH), np.int8)
+    steps[step, :, tree % WIDTH] = np.column_stack([*tests, here[split], there[split]])[order]
     return LaidOut(strips, steps, n_steps, len(trees), place)
 
 
@@ -70,8 +70,18 @@ def lay_out_if_quicker(trees: Trees, levels: Int32s) -> LaidOut | None:
     return laid if cycles < _WALK_A_LEVEL * np.log2(trees.n_leaves).sum() else None
 
 
-class Lanes:
-    def __init__(self, parts: Sequence[LaidOut], first_column: Sequence[int]) -> None:
+class Lanes(NamedTuple):
+    """Several boosters' trees, in blocks."""
+
+    strips: Strips
+    steps: Bytes
+    first_step: Ints
+    """`[block + 1]`"""
+    blocks: Ints
+    """`[block, 3]`: its first tree, its booster's first strip, and the lookups of a step."""
+
+    @classmethod
+    def of(cls, parts: Sequence[LaidOut], first_column: Sequence[int]) -> "Lanes":
         n_strips = np.array([len(part.strips.kind) for part in parts])
         first_tree = starts(np.array([part.n_trees for part in parts]))
         blocks = [
@@ -79,10 +89,9 @@ class Lanes:
             for part, first, first_strip, count in zip(
                 parts, first_tree, starts(n_strips), n_strips, strict=False
             )
-            for tree in range(0, part.n_trees, LANES)
+            for tree in range(0, part.n_trees, WIDTH)
         ]
-        self._n_trees, self._n_strips = int(first_tree[-1]), int(n_strips.sum())
-        self.arrays = (
+        return cls(
             _joined([part.strips for part in parts], first_column),
             np.concatenate([part.steps for part in parts]),
             starts(np.concatenate([part.n_steps for part in parts])),
@@ -91,9 +100,9 @@ class Lanes:
 
     def reached(self, X: Matrix) -> NDArray[np.uint8]:
         """`[row, tree]`: the place of its leaf, and some spare trees."""
-        keys = np.zeros((len(X), self._n_strips + AMONG), np.int8)
-        places = np.empty((len(X), self._n_trees + LANES), np.int8)
-        _step_through(*self.arrays, X, keys, places)
+        keys = np.zeros((len(X), len(self.strips.kind) + AMONG), np.int8)
+        places = np.empty((len(X), self.blocks[-1, 0] + WIDTH), np.int8)
+        _step_through(*self, X, keys, places)
         return places.view(np.uint8)
 
 
@@ -137,22 +146,21 @@ def _step_through(
     keys: Bytes,
     places: Bytes,
 ) -> None:
-    """`blocks` is `[block, 3]`: its first tree, its booster's first strip, and lookups a step."""
     for row in range(len(X)):
         _fill_keys(X[row], strips, keys[row])
     for block in range(len(blocks)):
         first_tree, first_strip, n_lookups = blocks[block, 0], blocks[block, 1], blocks[block, 2]
         for row in range(len(X)):
-            own, at = row * keys.shape[1] + first_strip, zeros(steps, LANES)
+            own, at = row * keys.shape[1] + first_strip, zeros(steps, WIDTH)
             for index in range(first_step[block], first_step[block + 1]):
-                step = 5 * LANES * index
-                strip = load(steps, step + STRIP, LANES)
+                step = 5 * WIDTH * index
+                strip = load(steps, step + STRIP, WIDTH)
                 key = take(load(keys, own, AMONG), strip)
                 for first in range(AMONG, AMONG * n_lookups, AMONG):
                     found = take(load(keys, own + first, AMONG), strip)
                     key = where((strip & -AMONG) == first, found, key)
-                key = key & load(steps, step + MASK, LANES)
-                passes = load(steps, step + BOUND, LANES) < key
-                moves = passes & (at == load(steps, step + HERE, LANES))
-                at = where(moves, load(steps, step + THERE, LANES), at)
+                key = key & load(steps, step + MASK, WIDTH)
+                passes = load(steps, step + BOUND, WIDTH) < key
+                moves = passes & (at == load(steps, step + HERE, WIDTH))
+                at = where(moves, load(steps, step + THERE, WIDTH), at)
             store(places, row * places.shape[1] + first_tree, at)

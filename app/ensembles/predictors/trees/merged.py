@@ -59,16 +59,12 @@ class MergedTrees:
         }
         self._ways: list[tuple[Lanes | _Walk, _Leaves]] = []
         if laid:
-            lanes = Lanes(list(laid.values()), [first_column[index] for index in laid])
+            lanes = Lanes.of(list(laid.values()), [first_column[index] for index in laid])
             places = {index: one.place_of_leaf for index, one in laid.items()}
             self._ways.append((lanes, _leaves(parts, places, n_outputs)))
         if walked := [index for index in range(len(parts)) if index not in laid]:
-            walk = _Walk([(parts[index], first_column[index]) for index in walked], levels)
+            walk = _Walk.of([(parts[index], first_column[index]) for index in walked], levels)
             self._ways.append((walk, _leaves(parts, dict.fromkeys(walked), n_outputs)))
-
-    @property
-    def arrays(self) -> object:
-        return [(way.arrays, leaves) for way, leaves in self._ways]
 
     def sums(self, X: Matrix) -> Floats:
         """`[row, part, output]`. Nothing is checked."""
@@ -78,18 +74,24 @@ class MergedTrees:
         return out
 
 
-class _Walk:
-    def __init__(self, parts: Sequence[tuple[Trees, int]], levels: Int32s) -> None:
+class _Walk(NamedTuple):
+    splits: Nodes
+    roots: Keys
+    wide: Keys
+    levels: Int32s
+
+    @classmethod
+    def of(cls, parts: Sequence[tuple[Trees, int]], levels: Int32s) -> "_Walk":
         moved = [
             replace(part, column=np.where(part.column == LEAF, LEAF, part.column + first))
             for part, first in parts
         ]
-        self.arrays = *_splits(Trees.concatenate(moved), levels), levels
+        return cls(*_splits(Trees.concatenate(moved), levels), levels)
 
     def reached(self, X: Matrix) -> NDArray[np.int16]:
         """`[row, tree]`: its leaf."""
-        reached = np.empty((len(X), len(self.arrays[1])), np.int16)
-        _walk_rows(*self.arrays, X, reached)
+        reached = np.empty((len(X), len(self.roots)), np.int16)
+        _walk_rows(*self, X, reached)
         return reached
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints, Matrix, aligned_zeros
-from .steps import MOST_LEAVES, places_of, tests_of
+from .steps import MOST_PLACES, places_of, tests_of
 from .sweep import (
     BITS,
     ROWS,
@@ -27,7 +27,7 @@ _RANK_A_VALUE, _ADD_A_LINE, _WALK_A_LEVEL, _WALK_A_TREE = 8, 1.2, 1.8, 4
 
 def break_even(trees: Trees, levels: Int32s, n_outputs: int) -> float:
     """The fewest rows for which the vector kernel beats the walk, which may be infinite."""
-    if not len(trees) or trees.n_leaves.max() > MOST_LEAVES:
+    if not len(trees) or trees.n_leaves.max() > MOST_PLACES:
         return math.inf
     tested = trees.column[trees.column != LEAF]
     n_steps = np.minimum(trees.n_listed, levels[tested] // BITS + 1).clip(1).sum()

@@ -8,8 +8,8 @@ from ...arrays import Ints, aligned_zeros
 from .sweep import BITS, CATEGORIES, DOWN, FAN, LOWEST, RANKS, UP, Strips
 from .table import LEAF, Float32s, Int32s, Trees, starts
 
-MOST_LEAVES = 256
-"""A row's place in a tree is one byte."""
+MOST_PLACES = 256
+"""A row's place in a tree is one byte, and each leaf has one."""
 
 
 def places_of(trees: Trees) -> tuple[Ints, Ints, Ints]:

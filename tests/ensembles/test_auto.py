@@ -1,5 +1,6 @@
 """`auto`'s schedule. Every limit here is out of reach, or is kept by a clock of the test's own."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import count, islice
 
@@ -14,7 +15,7 @@ from app.ensembles.training.fitting import train
 from app.ensembles.training.methods import search, staged, waves
 from app.ensembles.training.methods.base import Run
 from app.ensembles.training.methods.portfolio import MAX_STEPS, Portfolio
-from app.ensembles.training.methods.screening import promise
+from app.ensembles.training.methods.screening import screen
 from app.ensembles.weightings.pruning import NEGLIGIBLE, HeldOutOutputs
 from tests.support.generated import dataset, fit, friedman, mixed, squared_error, under
 
@@ -24,8 +25,8 @@ UNLIMITED = {"method": "auto", "time_limit": 1e6}
 class Sketched:
     """An executor that fits nothing. A family's outputs are the labels and noise of its size."""
 
-    def __init__(self, noise, workers=1):
-        self.noise, self.workers, self.calls = noise, workers, []
+    def __init__(self, noise, workers=1, failing=None):
+        self.noise, self.workers, self.failing, self.calls = noise, workers, failing, []
 
     def map(self, function, data, tasks, ahead):
         self.calls.append([])
@@ -34,7 +35,8 @@ class Sketched:
             y = data.y[search.fold_of_rows(data, task.seed) == task.left_out[0]]
             noise = np.random.default_rng(task.path).normal(size=len(y))
             outputs = np.round(y, -1) + self.noise[task.learner.name] * noise
-            yield staged.Path([staged.Stage(1, None, outputs[:, None], 0)], 1.0, False)
+            path = staged.Path([staged.Stage(1, None, outputs[:, None], 0)], 1.0, False)
+            yield "it overflowed" if task.path == self.failing else path
 
     def families(self, call, fold=0):
         return [task.learner.name for task in self.calls[call] if task.left_out == (fold,)]
@@ -125,20 +127,45 @@ def test_no_family_is_ruled_out_by_few_rows_or_for_another_rules_weights(given):
     assert sorted(executor.families(0, fold=4)) == sorted(NOISE)
 
 
-def test_promise_by_hand():
+def test_screening_by_hand():
     """The first two err in opposite ways, and the third only adds an error of its own."""
     y, error = np.zeros(100), np.tile([1.0, -1], 50)
     outputs = np.column_stack([error, -3 * error, np.full(100, 5)])[:, :, None]
     loss = friedman(10).layout.objective.loss
-    found = promise(HeldOutOutputs(outputs, y, np.ones(100), loss))
-    np.testing.assert_allclose(found, [0.75, 0.25, -1], atol=1e-6)
+    weights, harms = screen(HeldOutOutputs(outputs, y, np.ones(100), loss))
+    np.testing.assert_allclose(weights, [0.75, 0.25, 0], atol=1e-6)
+    assert harms.tolist() == [False, False, True]
+
+
+@pytest.mark.usefixtures("stopped_clock")
+@pytest.mark.parametrize("failing", [1, 2], ids=["a hopeless member", "the only good one"])
+def test_a_failure_on_a_later_fold_is_the_same_on_any_number_of_workers(failing):
+    noise = dict.fromkeys(NOISE, 200) | {"mlp": 0.1}
+    found = [explore(Sketched(noise, n, (failing, 1)), n_rows=2500) for n in (1, 16, 64)]
+    for one in found:
+        assert [(m.name, m.weight) for m in one.candidates] == [
+            (m.name, m.weight) for m in found[0].candidates
+        ]
+        assert one.candidates
+        assert list(one.failures) == ([] if failing == 1 else ["periodic network"])
+
+
+def test_slow_members_wait_for_the_next_wave_and_none_is_begun_that_cannot_finish(monkeypatch):
+    executor = Sketched(NOISE)
+    monkeypatch.setattr(execution, "clock", lambda: float(sum(map(len, executor.calls))))
+    found = explore(executor, limit=45)  # Each fit takes a second.
+    assert found.late
+    assert execution.now() <= 45
+    folds = Counter(task.path[0] for call in executor.calls for task in call)
+    assert set(folds.values()) == {1, 5}
+    assert sorted(folds) == list(range(len(folds))) != list(range(found.n_planned))
 
 
 def test_most_random_entries_take_after_a_member_that_has_weight():
     portfolio = Portfolio.of(friedman(500), 60)
     entries = list(islice(portfolio.families()["gradient_boosting"], 40))
     parent = entries[0].learner.model_copy(update={"min_samples_leaf": 77, "learning_rate": 0.9})
-    children = [portfolio.crossed(entry, {parent: 1.0}) for entry in entries]
+    children = [portfolio.crossover(entry, {parent: 1.0}) for entry in entries]
     alike = [one for one in children if one.learner.min_samples_leaf == 77]
     assert 8 < len(alike) < 22
     assert all(one.draw % 3 and one.learner.learning_rate < 0.1 for one in alike)

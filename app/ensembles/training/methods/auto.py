@@ -18,8 +18,9 @@ from ...learners.base import Learner
 from ...predictors.base import Predictor
 from ...recipe import Recipe
 from .base import Fitted, Method, Run, Seeing, failure_notices, time_notice
+from .candidate import Candidate
 from .portfolio import BOOSTER, MAX_STEPS, Entry, Portfolio
-from .search import Candidate, Search
+from .search import Search
 from .staged import AHEAD, Path, StagedTask, follow
 from .waves import explore
 
@@ -116,7 +117,7 @@ def _following(search: Search) -> list[Candidate]:
     latest = times >= np.quantile(times, 1 - _LATEST)
     if latest.all():
         return search.candidates
-    records = search.record(latest), search.record(~latest)
+    records = search.held_out(latest), search.held_out(~latest)
     risks = np.array([one.member_risks() for one in records])
     lately, before = (risks + 1e-300) / (risks.min(axis=1, keepdims=True) + 1e-300)
     pairs = zip(search.candidates, lately <= _LEFT_BEHIND * before, strict=True)
@@ -125,23 +126,24 @@ def _following(search: Search) -> list[Candidate]:
 
 def _refit(search: Search, chosen: Sequence[Candidate]) -> dict[Candidate, list[Predictor]]:
     """Fits to every row: the heaviest members' first, and the lighter ones' less often."""
-    run, refits = search.run, {one: list[Predictor]() for one in chosen}
-    turns = [(one, repeat) for one in chosen for repeat in range(search.n_refits(one))]
+    run, budget = search.run, search.budget
+    refits = {one: list[Predictor]() for one in chosen}
+    turns = [(one, repeat) for one in chosen for repeat in range(budget.n_refits(one))]
     turns.sort(key=lambda turn: -turn[0].weight / (turn[1] + 0.5))
-    sooner = Deadline(search.deadline.at - search.debiasing_seconds())
+    sooner = Deadline(budget.deadline.at - budget.debiasing_seconds())
     begun: list[Candidate] = []
 
     def task(one: Candidate, repeat: int) -> StagedTask:
         begun.append(one)
         family, path = one.learner.name, (one.position, N_FOLDS + repeat)
         learner = _with_steps(one.learner, math.ceil(_MORE_STEPS.get(family, 1) * one.n_steps))
-        end, max_rows = sooner if repeat else search.deadline, search.portfolio.max_rows(family)
+        end, max_rows = sooner if repeat else budget.deadline, search.portfolio.max_rows(family)
         return StagedTask(learner, (), run.recipe.seed, path, math.inf, end, max_rows, stops=False)
 
     tasks = (
         task(one, repeat)
         for one, repeat in turns
-        if (sooner if repeat else search.deadline).remaining() > 1.3 * one.seconds_a_fit
+        if (sooner if repeat else budget.deadline).remaining() > 1.3 * one.seconds_a_fit
     )
     with closing(run.executor.map(follow, search.data, tasks, AHEAD)) as results:
         for turn, path in enumerate(results):
@@ -159,15 +161,18 @@ def _refit(search: Search, chosen: Sequence[Candidate]) -> dict[Candidate, list[
 def _replayed(search: Search, one: Candidate) -> Predictor | None:
     """A fold's fit brought up to every row, which takes a fraction of a refit's time."""
     data, run, fit = search.data, search.run, one.out_of_fold.predictors[0]
-    if search.deadline.remaining() < 0.5 * one.seconds_a_fit or any(data.layout.n_terms):
+    deadline = search.budget.deadline
+    if deadline.remaining() < 0.5 * one.seconds_a_fit or any(data.layout.n_terms):
         return None
-    return one.learner.replay(fit, data, data.row_weights(), run.recipe.seed, search.deadline)
+    return one.learner.replay(
+        fit, data, data.row_weights(), run.recipe.seed, search.budget.deadline
+    )
 
 
 def _served(search: Search, one: Candidate, refits: Sequence[Predictor]) -> Predictor:
     """The mean of its fits to every row. Where time left under two, the folds' fits join in."""
     folds, layout = one.out_of_fold.predictors, search.data.layout
-    if search.run.recipe.max_latency_ms or len(refits) == search.n_refits(one) == 1:
+    if search.run.recipe.max_latency_ms or len(refits) == search.budget.n_refits(one) == 1:
         return (refits or folds)[0]
     if len(refits) > 1:
         return Ensemble.average(refits, layout)

@@ -1,5 +1,5 @@
 """The members that `auto` may fit. A family lists its most useful first, and most then go on
-without end, with settings drawn at random. Nothing here depends on the clock or on any label."""
+without end, with settings drawn at random. Nothing here depends on the clock."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -128,9 +128,9 @@ class Portfolio:
             and self._suits(LEARNERS[family]())
         }
 
-    def crossed(self, entry: Entry, parents: Mapping[Learner, float]) -> Entry:
+    def crossover(self, entry: Entry, parents: Mapping[Learner, float]) -> Entry:
         """Two random entries in three take most of their settings from one of their family, chosen
-        by weight: uniform crossover."""
+        by weight."""
         if not (entry.draw % 3 and parents):
             return entry
         random = np.random.default_rng([self.seed, len(_DRAWN), entry.draw])

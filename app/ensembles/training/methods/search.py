@@ -1,5 +1,5 @@
-"""`auto`'s candidates, and the time that they get: each is fitted without one fold, and then,
-unless that rules it out, without each of the others."""
+"""Cross-validating `auto`'s members. Each is fitted without one fold, and then, unless that rules
+it out, without each of the others."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,15 +11,15 @@ import numpy as np
 from ...arrays import Floats, Ints, Mask
 from ...data import Dataset
 from ...execution import Deadline, now
-from ...fitted_member import OutOfFold
 from ...latency import member_ms
-from ...learners.base import Learner
 from ...objectives import find_loss
 from ...weightings.pruning import HeldOutOutputs, within, without_light
 from .base import Run
-from .cross_fitting import fold_of_rows, fold_pairs
-from .portfolio import BOOSTER, FOREST, LINEAR, Entry, Portfolio
-from .screening import promise
+from .budget import Budget
+from .candidate import Candidate
+from .cross_fitting import fold_of_rows
+from .portfolio import BOOSTER, Entry, Portfolio
+from .screening import screen
 from .staged import AHEAD, Path, StagedTask, follow, settle, smoothed
 
 _JUDGES = 400
@@ -30,31 +30,12 @@ _LATER = {BOOSTER: 1.5}
 """Pooling takes away variance, so members do best in it some way past their own best step."""
 _ROWS_A_MEMBER = 25
 """Weights cannot tell more members apart than the rows allow."""
-_ONE_MEMBER, _FINISHING = 0.3, 0.3
-"""The most of the time that one member may take, and that is kept for the fits to every row."""
-_REFITS = 8
-"""Shared out among the members by their weight, besides one each. A long limit doubles them."""
 _MAX_CANDIDATES = 24
-_WEIGHINGS = 8
-"""The report weighs the members again for each fold, and for each smaller team."""
 _MAX_VALUES = 1 << 15
 
 
 @dataclass(eq=False)
-class Candidate:
-    position: int
-    name: str
-    learner: Learner
-    n_steps: int
-    out_of_fold: OutOfFold
-    seconds_a_fit: float
-    """For one fold, up to `n_steps`."""
-    weight: float = 0.0
-    risk: float = math.inf
-
-
-@dataclass(eq=False)
-class Trial:
+class Pending:
     """A member on its way through the folds."""
 
     position: int
@@ -63,11 +44,16 @@ class Trial:
     """What each of its fits may take."""
     needed: bool = False
     """Whether there would be no model without it."""
-    paths: list[Path] = field(default_factory=list)
+    outcomes: list[Path | str] = field(default_factory=list)
+    """`[fold]`: the fit, or why there is none."""
 
     @property
     def family(self) -> str:
         return self.entry.learner.name
+
+    @property
+    def paths(self) -> list[Path]:
+        return [one for one in self.outcomes if isinstance(one, Path)]
 
 
 @dataclass
@@ -86,172 +72,135 @@ class Search:
 
     def __post_init__(self) -> None:
         self.fold = fold_of_rows(self.data, self.run.recipe.seed)
-        self._n_folds = int(self.fold.max()) + 1
-        self._seconds = max(self.run.deadline.remaining(), 1e-9)
-        self._weighing_seconds = 0.0
+        self.budget = Budget(self.run, self.portfolio, self.candidates)
         self.most_members = max(len(self.data) // _ROWS_A_MEMBER, 5)
-
-    @property
-    def deadline(self) -> Deadline:
-        """When all fitting must end. Under some losses, weighing many members takes long."""
-        kept = min(_WEIGHINGS * self._weighing_seconds, _FINISHING * self._seconds)
-        return Deadline(self.run.deadline.at - kept)
+        self._n_folds = int(self.fold.max()) + 1
 
     @property
     def sets_weights(self) -> bool:
         """If not, other rows or another rule will, and may favour another family."""
         return self.run.judges_itself and self.run.recipe.weighting == "stacking"
 
-    @property
-    def _screens(self) -> bool:
-        """Not where a member may be wanted for its speed, or as the only one of its family."""
-        spared = self.run.recipe.max_latency_ms or not (self.sets_weights or self.candidates)
-        return not spared and int((self.fold == 0).sum()) >= _JUDGES
-
     def cross_validate(self, entries: Sequence[tuple[int, Entry]]) -> None:
         """Every one, in equal shares of the time."""
         self.n_planned += len(entries)
-        end, a_fit = self._end(), self.run.executor.workers / self._n_folds
+        end, a_fit = self.budget.end(), self.run.executor.workers / self._n_folds
 
-        def trials() -> Iterator[Trial]:
+        def in_time() -> Iterator[Pending]:
             for done, (position, entry) in enumerate(entries):
                 # Most will stop early, and leave their time to the rest.
                 share = min(2 / (len(entries) - done), 1) * end.remaining()
                 needed = not self.candidates and done == len(self.failures)
                 if needed or share > 0:
-                    yield Trial(position, entry, share * a_fit, needed)
+                    yield Pending(position, entry, share * a_fit, needed)
 
-        for trial in self._follow(trials(), range(self._n_folds), end):
-            self._record(trial)
+        self._admit(self._follow(in_time(), range(self._n_folds), end))
         self.late |= self.n_fitted + len(self.failures) < self.n_planned
 
-    def plan(self, entries: Iterable[Entry]) -> list[Trial]:
-        trials = [Trial(*numbered) for numbered in enumerate(entries, self.n_planned)]
-        self.n_planned += len(trials)
-        return trials
+    def plan(self, entries: Iterable[Entry]) -> list[Pending]:
+        wave = [Pending(*numbered) for numbered in enumerate(entries, self.n_planned)]
+        self.n_planned += len(wave)
+        return wave
 
-    def race(self, wave: Sequence[Trial]) -> list[Trial]:
+    def race(self, wave: Sequence[Pending]) -> list[Pending]:
         """Take the wave through the folds. Returns those that there was no time to begin."""
-        end, workers, n_folds = self._end(), self.run.executor.workers, self._n_folds
-        screens = self._screens
+        budget, workers, n_folds = self.budget, self.run.executor.workers, self._n_folds
+        screens, end, begun = self._screens(), budget.end(), list[Pending]()
         # Workers that would wait for the first fold's verdict may as well begin the others.
         n_first = min(math.ceil(workers / len(wave)), n_folds) if screens else n_folds
-        last_start, begun = end.share(_SCREENING if n_first < n_folds else 1), list[Trial]()
+        last_start = end.share(_SCREENING if n_first < n_folds else 1)
 
-        def in_time() -> Iterator[Trial]:
-            for trial in wave:
-                trial.needed = not self.candidates and len(begun) == len(self.failures)
-                trial.seconds = min(self._share(trial), end.remaining()) * workers / n_folds
-                enough = trial.seconds > self._least_seconds(trial.family)
-                if trial.needed or (enough and not last_start.passed()):
-                    begun.append(trial)
-                    yield trial
+        def in_time() -> Iterator[Pending]:
+            for one in wave:
+                failed = (any(isinstance(fit, str) for fit in other.outcomes) for other in begun)
+                one.needed = not self.candidates and all(failed)
+                share = min(budget.most_seconds(one.family, one.needed), end.remaining())
+                one.seconds = share * workers / n_folds
+                enough = one.seconds > budget.least_seconds(one.family)
+                if one.needed or (enough and not last_start.passed()):
+                    begun.append(one)
+                    yield one
 
-        def affordable(trials: Iterable[Trial]) -> Iterator[Trial]:
-            for place, trial in enumerate(trials):
-                trial.needed = not self.candidates and not place
-                rounds = math.ceil((n_folds - n_first) / workers)
-                if trial.needed or rounds * trial.paths[0].seconds < self._last(end).remaining():
-                    yield trial
-                else:
-                    self.late = True
-
-        trials: Iterable[Trial] = self._follow(in_time(), range(n_first), end)
+        fitted = self._follow(in_time(), range(n_first), end)
         if screens:
-            trials = self._promising(list(trials))
-        if n_first < n_folds:
-            trials = self._follow(affordable(trials), range(n_first, n_folds), end)
-        for trial in trials:
-            self._record(trial)
+            kept, ruled_out = self._screened([one for one in fitted if self._came_through(one, 1)])
+            self._admit(self._finish(kept, n_first, end))
+            if self.candidates:
+                self.n_fitted += len(ruled_out)
+            else:  # Those that ruled them out have failed since.
+                self._admit(self._finish(ruled_out, n_first, end))
+        else:
+            self._admit(fitted)
         self.late |= len(begun) < len(wave)
-        return [trial for trial in wave if trial not in begun]
-
-    def _share(self, trial: Trial) -> float:
-        """A family has to earn weight before one of its members may take long."""
-        earned = trial.needed or any(one.weight for one in self.family(trial.family))
-        return _ONE_MEMBER * self._seconds / (1 if earned else 2)
-
-    def _promising(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Those that the first fold does not rule out, the most promising first."""
-        if not trials:
-            return []
-        rows = np.flatnonzero(self.fold == 0)
-        some = slice(None, None, 1 + len(rows) // _MAX_VALUES)
-        outputs = [one.out_of_fold.outputs[rows[some]] for one in self.candidates]
-        outputs += [one.paths[0].best.outputs[some] for one in trials]
-        held_out, own = self._held_out(outputs, rows[some]), slice(len(self.candidates), None)
-        found, risks = promise(held_out)[own], held_out.member_risks() + 1e-300
-        for trial, hope, ratio in zip(trials, found, risks[own] / risks.min(), strict=True):
-            if hope < 0:
-                self.behind[trial.family] = min(self.behind.get(trial.family, math.inf), ratio)
-                self.n_fitted += 1
-        return [trials[index] for index in np.argsort(-found, kind="stable") if found[index] >= 0]
+        return [one for one in wave if one not in begun]
 
     def weigh(self) -> float:
         """Stack the candidates, forget the worst if there are many, and return the stack's risk."""
-        record = self.record(slice(None, None, 1 + len(self.data) // _MAX_VALUES))
+        held_out = self.held_out(slice(None, None, 1 + len(self.data) // _MAX_VALUES))
         started = now()
-        team = record.stack(np.ones(len(self.candidates), np.bool_))
-        team = without_light(team, record.stack)
+        team = held_out.stack(np.ones(len(self.candidates), np.bool_))
+        team = without_light(team, held_out.stack)
         if limit := self.run.recipe.max_latency_ms:
             times = np.array([member_ms(one.out_of_fold.predictors[0]) for one in self.candidates])
-            team = within(record, team, times, limit, stacks=True, recruits=True)
-        self._weighing_seconds = (now() - started) * len(self.data) / len(record.y)
-        for one, weight, risk in zip(self.candidates, team, record.member_risks(), strict=True):
+            team = within(held_out, team, times, limit, stacks=True, recruits=True)
+        self.budget.weighing_seconds = (now() - started) * len(self.data) / len(held_out.y)
+        for one, weight, risk in zip(self.candidates, team, held_out.member_risks(), strict=True):
             one.weight, one.risk = float(weight), float(risk)
         best = sorted(self.candidates, key=lambda one: (-one.weight, one.risk))[:_MAX_CANDIDATES]
-        self.candidates = [one for one in self.candidates if one in best]
-        return record.risk(team)
+        self.candidates[:] = [one for one in self.candidates if one in best]
+        return held_out.risk(team)
 
-    def record(self, rows: slice | Mask) -> HeldOutOutputs:
-        return self._held_out([one.out_of_fold.outputs[rows] for one in self.candidates], rows)
-
-    def _held_out(self, outputs: Sequence[Floats], rows: slice | Mask | Ints) -> HeldOutOutputs:
-        data = self.data
+    def held_out(self, rows: slice | Mask | Ints, others: Sequence[Floats] = ()) -> HeldOutOutputs:
+        """The candidates' outputs on these rows, and then any `others`."""
+        data, own = self.data, [one.out_of_fold.outputs[rows] for one in self.candidates]
+        outputs = smoothed(np.stack([*own, *others], axis=1), data)
         loss = find_loss(str(self.run.recipe.loss), data.layout.objective)
-        stacked = smoothed(np.stack(outputs, axis=1), data)
-        return HeldOutOutputs(stacked, data.y[rows], data.row_weights()[rows], loss)
+        return HeldOutOutputs(outputs, data.y[rows], data.row_weights()[rows], loss)
 
-    def n_refits(self, one: Candidate) -> int:
-        """More seeds help a member as far as it has weight, and its fits differ by chance."""
-        if not one.weight:
-            return int(bool(self.run.earlier))  # Other rows set the weights that are served.
-        alike = one.learner.name in (LINEAR, FOREST) or self.run.recipe.max_latency_ms
-        shared = _REFITS * min(self.portfolio.minutes**0.3, 2)
-        return 1 if alike else 1 + round(shared * one.weight)
+    def _screens(self) -> bool:
+        """Not where a member may be wanted for its speed, or as the only one of its family."""
+        spared = self.run.recipe.max_latency_ms or not (self.sets_weights or self.candidates)
+        return not spared and int((self.fold == 0).sum()) >= _JUDGES
 
-    def debiasing_seconds(self) -> float:
-        """What the report's further fits will take."""
-        n_fits = len(fold_pairs(len(self.data))) * self.run.judges_itself
-        seconds = [one.seconds_a_fit for one in self.candidates if one.weight]
-        return 0.8 * n_fits * sum(seconds) / max(min(self.run.executor.workers, len(seconds)), 1)
+    def _screened(self, fitted: Sequence[Pending]) -> tuple[list[Pending], list[Pending]]:
+        """Those to go on with, the heaviest on the first fold first; and the others."""
+        if not fitted:
+            return [], []
+        rows = np.flatnonzero(self.fold == 0)
+        some = slice(None, None, 1 + len(rows) // _MAX_VALUES)
+        held_out = self.held_out(rows[some], [one.paths[0].best.outputs[some] for one in fitted])
+        (weights, harms), risks = screen(held_out), held_out.member_risks() + 1e-300
+        kept, ruled_out, first = list[Pending](), list[Pending](), len(self.candidates)
+        for index in np.argsort(-weights[first:], kind="stable"):
+            one, ratio = fitted[index], risks[first + index] / risks.min()
+            if harms[first + index]:
+                ruled_out.append(one)
+                self.behind[one.family] = min(self.behind.get(one.family, math.inf), ratio)
+            else:
+                kept.append(one)
+        return kept, ruled_out
 
-    def family(self, name: str) -> list[Candidate]:
-        return [one for one in self.candidates if one.learner.name == name]
+    def _finish(self, begun: Sequence[Pending], n_done: int, end: Deadline) -> Iterable[Pending]:
+        """Their other folds, for those whose first one shows that there is time."""
+        rounds = math.ceil((self._n_folds - n_done) / self.run.executor.workers)
 
-    def _end(self) -> Deadline:
-        """When cross-validation must stop, for the fits to every row to be made."""
-        refits = [one.seconds_a_fit for one in self.candidates for _ in range(self.n_refits(one))]
-        seconds = max(sum(refits) / self.run.executor.workers, max(refits, default=0))
-        kept = 1.5 * seconds + self.debiasing_seconds() if refits else math.inf
-        return Deadline(self.deadline.at - min(kept, _FINISHING * self._seconds))
+        def in_time() -> Iterator[Pending]:
+            for place, one in enumerate(begun):
+                one.needed = not self.candidates and not place
+                left = self.budget.with_grace(end).remaining()
+                if one.needed or rounds * one.paths[0].seconds < left:
+                    yield one
+                else:
+                    self.late = True
 
-    def _last(self, end: Deadline) -> Deadline:
-        """A fold that starts after the others' overruns must not lose them their work."""
-        return Deadline(end.at + 0.2 * (self.deadline.at - end.at))
+        return self._follow(in_time(), range(n_done, self._n_folds), end) if rounds else begun
 
-    def _least_seconds(self, family: str) -> float:
-        """A member that gets a small part of the time that it needs is not worth that part."""
-        alike = [one.seconds_a_fit for one in self.family(family)]
-        others = [one.seconds_a_fit for one in self.candidates]
-        return 0.5 * min(alike) if alike else 0.25 * min(others, default=0)
-
-    def _follow(self, trials: Iterable[Trial], folds: range, end: Deadline) -> Iterator[Trial]:
-        """Fit them without each of these folds in turn, and yield those that came through."""
-        seed, last, begun = self.run.recipe.seed, self._last(end), list[Trial]()
+    def _follow(self, members: Iterable[Pending], folds: range, end: Deadline) -> Iterator[Pending]:
+        """Yields each once it has been fitted without each of these folds in turn."""
+        seed, last, begun = self.run.recipe.seed, self.budget.with_grace(end), list[Pending]()
 
         def tasks() -> Iterator[StagedTask]:
-            for one in trials:
+            for one in members:
                 begun.append(one)
                 learner, max_rows = one.entry.learner, self.portfolio.max_rows(one.family)
                 for fold in folds:
@@ -262,24 +211,24 @@ class Search:
 
         with closing(self.run.executor.map(follow, self.data, tasks(), AHEAD)) as results:
             for index, outcomes in enumerate(zip(*[results] * len(folds), strict=True)):
-                trial = begun[index]
-                trial.paths += [one for one in outcomes if isinstance(one, Path)]
-                self.late |= any(path.late for path in trial.paths)
-                if reasons := [one for one in outcomes if isinstance(one, str)]:
-                    self.failures[trial.entry.name] = reasons[0]
-                elif all(path.stages for path in trial.paths):
-                    yield trial
-                self.run.progress(*self._progress())
+                begun[index].outcomes += outcomes
+                self.late |= any(path.late for path in begun[index].paths)
+                yield begun[index]
+                done = max(self.budget.spent, self.n_fitted / self.most_members)
+                self.run.progress(int(90 * min(done, 1)), 100)
 
-    def _record(self, trial: Trial) -> None:
-        n_steps, out_of_fold = settle(trial.paths, self.fold, _LATER.get(trial.family, 1))
-        seconds = float(np.mean([path.seconds_to(n_steps) for path in trial.paths]))
-        name, learner = trial.entry.name, trial.entry.learner
-        found = Candidate(trial.position, name, learner, n_steps, out_of_fold, seconds)
-        self.candidates = sorted([*self.candidates, found], key=lambda one: one.position)
-        self.n_fitted += 1
+    def _came_through(self, member: Pending, n_folds: int) -> bool:
+        """Whether it has a fit for each of the first folds. A failure among them is noted."""
+        if reasons := [one for one in member.outcomes[:n_folds] if isinstance(one, str)]:
+            self.failures[member.entry.name] = reasons[0]
+        return not reasons and all(path.stages for path in member.paths[:n_folds])
 
-    def _progress(self) -> tuple[int, int]:
-        """In hundredths: of the time, or of the members that the rows allow."""
-        spent = 1 - self.run.deadline.remaining() / self._seconds
-        return int(90 * min(max(spent, self.n_fitted / self.most_members), 1)), 100
+    def _admit(self, fitted: Iterable[Pending]) -> None:
+        for one in (one for one in fitted if self._came_through(one, self._n_folds)):
+            n_steps, out_of_fold = settle(one.paths, self.fold, _LATER.get(one.family, 1))
+            seconds = float(np.mean([path.seconds_to(n_steps) for path in one.paths]))
+            name, learner = one.entry.name, one.entry.learner
+            found = Candidate(one.position, name, learner, n_steps, out_of_fold, seconds)
+            self.candidates.append(found)
+            self.candidates.sort(key=lambda candidate: candidate.position)
+            self.n_fitted += 1

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from .candidate import of_family
 from .portfolio import Entry
 from .search import Search
 
@@ -46,7 +47,7 @@ def _next_entries(
     """Places go by D'Hondt's rule. A family whose list has ended gets no more."""
     best, shares = min(one.risk for one in search.candidates), dict[str, float]()
     for family in families:
-        own = search.family(family)
+        own = of_family(search.candidates, family)
         weight = sum(one.weight for one in own)
         near = search.behind.get(family, math.inf) < _HOPELESS
         if weight or near or any(one.risk < _HOPELESS * best for one in own):
@@ -55,7 +56,8 @@ def _next_entries(
         family = max(shares, key=lambda one: shares[one] / places[one])
         if entry := next(families[family], None):
             places[family] += 1
-            parents = {one.learner: one.weight for one in search.family(family) if one.weight}
-            yield search.portfolio.crossed(entry, parents)
+            own = of_family(search.candidates, family)
+            parents = {one.learner: one.weight for one in own if one.weight}
+            yield search.portfolio.crossover(entry, parents)
         else:
             del shares[family]

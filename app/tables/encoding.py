@@ -160,8 +160,7 @@ def _by_rows(
     schema: Schema, table: Table, rows: list[Iterable[Any]], options: ReadOptions
 ) -> Encoded | None:
     """What `_by_columns` gives, or None if it has a fault to tell."""
-    points = options.decimal != "," and not table.decimal_commas_likely
-    X, left = encode_plain(schema, rows, points)
+    X, left = encode_plain(schema, table, rows, options.decimal != ",")
     if not left:
         return Encoded(schema, X)
     X, reader = X.take(schema.feature_of, axis=1), Reader(table, options)

@@ -8,19 +8,20 @@ import numpy as np
 
 from .cells import EXACT_INTEGERS, PLAIN_NUMBER, as_written
 from .schema import Schema
-from .table import Matrix
+from .table import Matrix, Table
 
 
 def encode_plain(
-    schema: Schema, rows: list[Iterable[Any]], points: bool
+    schema: Schema, table: Table, rows: list[Iterable[Any]], points: bool
 ) -> tuple[Matrix, set[int]]:
     """`[row, feature]` for the cells that are a number, a known category or null, as most are; and
     the features that have any other cell, which are left to be read as columns.
 
-    `points` says whether nothing about the table suggests decimal commas.
+    `points` says whether the options allow decimal points.
     """
     values: list[float] = []
     encodings, left = schema.plain_encodings, set(schema.never_plain)
+    points = points and schema.has_points and not table.decimal_commas_likely
     for row in rows:
         for cell, (offset, codes, cuts) in zip(row, encodings, strict=True):
             kind = type(cell)
@@ -28,8 +29,9 @@ def encode_plain(
                 value: float | None = math.nan
             elif codes is None:
                 number = cell if kind is float or kind is int else math.inf
-                if kind is str and points and schema.has_points and PLAIN_NUMBER.fullmatch(cell):
-                    number = float(cell)
+                if kind is str and points and PLAIN_NUMBER.fullmatch(cell):
+                    # Beside a decimal comma, 1.234 is a thousand times as much.
+                    number = math.inf if "." in cell and table.has_commas else float(cell)
                 if abs(number) >= EXACT_INTEGERS:
                     value = None
                 else:

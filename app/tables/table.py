@@ -240,7 +240,12 @@ class Table:
 
     def column_of(self, name: str, cells: list[Any]) -> Column:
         """One column without the others, given its cells in `rows_by`."""
-        return ListColumn(name, cells)
+        raise NotImplementedError
+
+    @property
+    def has_commas(self) -> bool:
+        """Whether a cell may hold one."""
+        return True
 
     @contextmanager
     def explaining(self) -> Iterator[None]:

@@ -21,6 +21,7 @@ ODD = [
 def record(chance):
     return {
         "size": round(chance.gauss(0, 5), 2),
+        "count": chance.randint(0, 99),
         "shop": chance.choice(["north", "south"]),
         "grade": chance.choice([1, 2, 3]),
         "open": chance.random() < 0.5,
@@ -48,9 +49,10 @@ def outcome(schema, rows):
 def test_any_cell_gives_the_same_values_warnings_and_errors(schema, monkeypatch):
     chance = random.Random(1)
     tables = [
-        [record(chance) | {name: cell}, *[record(chance)] * chance.randint(0, 1)]
-        for name in record(chance)
+        [record(chance) | beside | {name: cell}, *[record(chance)] * chance.randint(0, 1)]
+        for name in [*record(chance), "y"]
         for cell in ODD
+        for beside in ({}, {"size": "1.234"})
     ]
     by_rows = [outcome(schema, rows) for rows in tables]
     monkeypatch.setattr(RowTable, "rows_by", lambda *_: None)

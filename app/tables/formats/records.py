@@ -37,6 +37,11 @@ class RowTable(Table):
     def records(self) -> list[dict[str, Any]] | None:
         return self._rows if self._rows and isinstance(self._rows[0], dict) else None
 
+    @cached_property
+    def has_commas(self) -> bool:
+        rows = (row.values() if isinstance(row, dict) else row for row in self._rows)
+        return any("," in cell for row in rows for cell in row if type(cell) is str)
+
     def column_of(self, name: str, cells: list[Any]) -> Column:
         return ListColumn(name, cells, self.typed)
 

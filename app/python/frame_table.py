@@ -1,6 +1,6 @@
 """A data frame as a table. It is read as the same table in Parquet would be."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -43,13 +43,21 @@ class _FewRows(RowTable):
         options: Mapping[str, Any],
         inputs: Inputs,
     ) -> None:
-        # A cell of any other type stands for "read my column".
-        super().__init__([[c if type(c) in _PLAIN else ... for c in row] for row in rows], names)
+        # `...` is no plain cell, so it has its column read.
+        rows = [[cell if type(cell) in _PLAIN else ... for cell in row] for row in rows]
+        super().__init__(rows, names)
         self._frame, self._options, self._inputs = frame, options, inputs
 
     @cached_property
     def columns(self) -> list[Column]:  # type: ignore[override]
         return table_of(self._frame, self._options, self._inputs).columns
+
+    def rows_by(self, names: Sequence[str], passed_over: frozenset[str]) -> list[Any] | None:
+        """None if a column has several types, and so is text."""
+        for cells in zip(*self._rows, strict=True) if self.n_rows > 1 else ():
+            if len({type(cell) for cell in cells if cell is not None and cell == cell}) > 1:
+                return None
+        return super().rows_by(names, passed_over)
 
     def column_of(self, name: str, cells: list[Any]) -> Column:
         frame = self._frame

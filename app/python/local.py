@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar, Unpack
 import jiter
 from pydantic import BaseModel, PrivateAttr, ValidationError
 from pydantic_core import to_jsonable_python
-from threadpoolctl import threadpool_limits
 
 from ..ensembles.execution import Threads
 from ..errors import Invalid, Notice, did_you_mean
@@ -30,6 +29,7 @@ from ..pipeline.writing import frame_of, write_chunks
 from ..settings import usable_cores
 from ..tables import Limits, ReadOptions, Table, encode, read_file, read_json
 from .answers import Feature, MemberSummary, ModelFacts
+from .blas import one_blas_thread
 from .files import FilePath, form_of, replacing
 from .frame_table import table_of, table_to_predict
 from .frames import Frames, Inputs, answer_to, as_frame, kind_of, with_categories
@@ -230,7 +230,7 @@ def fit(
     rows = _table(table, asked, lambda: _inputs_of(blended))
     prepared = training.prepare(rows, asked, _NO_LIMITS, models)
     executor = Threads(threads or usable_cores())
-    with progress_bar(progress) as advance, _one_blas_thread():
+    with progress_bar(progress) as advance, one_blas_thread():
         made = training.fit(
             prepared, models, executor, lambda done, total: advance("running", done, total)
         )
@@ -270,13 +270,6 @@ def compare(
         rows = _table(table, asked, lambda: _inputs_of(named))
         found = comparing.compare_on_table(rivals, rows, asked, asked.loss, usable_cores())
     return _report(Comparison, found, found.warnings)
-
-
-def _one_blas_thread() -> threadpool_limits:
-    """As in a job. Fits have threads of their own, and more would change their last digits."""
-    import sklearn.ensemble  # noqa: F401  (Only libraries that are loaded can be limited.)
-
-    return threadpool_limits(1)
 
 
 def _unpickled(file: bytes, frames: Frames | None) -> LocalModel:

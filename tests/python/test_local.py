@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import motley
 from app.pipeline import training
+from app.python.blas import one_blas_thread
 from app.python.frames import to_polars
 from tests.support.calls import CSV, numbers, ok, train_file
 
@@ -45,6 +46,28 @@ def test_a_row_alone_gets_its_answer_in_the_whole_frame(frame, kind):
         given[kind] = [row | {"grade": round(row["grade"], 1)} for row in given[kind]]
     for row in range(20):
         assert list(model.predict(given[kind][row : row + 1])["prediction"]) == [whole[row]]
+
+
+@pytest.mark.filterwarnings("ignore::motley.MotleyWarning")
+def test_a_column_of_several_types_is_text_in_a_few_rows_too():
+    frame = pd.DataFrame({"code": ["1", "1.0", "2"] * 20, "y": [0.0, 5, 9] * 20})
+    model = motley.fit(frame, target="y", task="regression", types={"code": "categorical"})
+    mixed = pd.DataFrame({"code": [1.0, "2"] * 20})
+    assert model.predict(mixed[:2]).equals(model.predict(mixed)[:2])
+
+
+def test_overlapping_fits_leave_the_threads_as_they_were():
+    def counts():
+        return {library["num_threads"] for library in threadpool_info()}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with one_blas_thread(), threadpool_limits(2):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {2}
 
 
 def test_threads_bounds_the_linear_algebra_too(frame, monkeypatch):

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from datetime import UTC, date
 from decimal import Decimal
 from importlib import import_module
@@ -30,6 +30,19 @@ def kind_of(table: Any) -> Frames | None:
 
 def to_polars(table: Any, options: Mapping[str, Any], inputs: Inputs = tuple) -> pl.DataFrame:
     """A pandas index becomes a column only if an option or the model names it."""
+    try:
+        frame = _converted(table, options, inputs)
+    except UnicodeEncodeError as error:
+        raise Invalid(
+            "unreadable_value",
+            f"The text {error.object!a:.80} holds half of a surrogate pair, which is no character.",
+        ) from error
+    if not frame.width and isinstance(table, Sized) and len(table):
+        raise Invalid("missing_column", f"The table has {len(table):,} row(s), but no column.")
+    return frame
+
+
+def _converted(table: Any, options: Mapping[str, Any], inputs: Inputs) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         frame = table.lazy().collect()
         objects = (one for one in frame if one.dtype == pl.Object)

@@ -96,6 +96,15 @@ def test_what_is_no_table_is_refused(train, frame):
             train(table, target="price")
 
 
+def test_rows_without_columns_and_broken_text_are_refused(train, frame):
+    model, row = train(frame, target="price"), frame.iloc[1].to_dict()
+    for table in (frame[[]], [{}] * 3):
+        with pytest.raises(motley.Invalid, match="no column"):
+            model.predict(table)
+    with pytest.raises(motley.Invalid, match="surrogate"):
+        model.predict([row | {"shop": "\ud800"}])
+
+
 def test_pyarrow_is_not_needed():
     program = (
         "import sys; sys.modules['pyarrow'] = None; import pandas as pd;"

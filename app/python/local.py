@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
@@ -230,6 +231,8 @@ def fit(
     rows = _table(table, asked, lambda: _inputs_of(blended))
     prepared = training.prepare(rows, asked, _NO_LIMITS, models)
     executor = Threads(threads or usable_cores())
+    if prepared.options["time_limit"]:
+        _warm_up()
     with progress_bar(progress) as advance, one_blas_thread():
         made = training.fit(
             prepared, models, executor, lambda done, total: advance("running", done, total)
@@ -270,6 +273,14 @@ def compare(
         rows = _table(table, asked, lambda: _inputs_of(named))
         found = comparing.compare_on_table(rivals, rows, asked, asked.loss, usable_cores())
     return _report(Comparison, found, found.warnings)
+
+
+@cache
+def _warm_up() -> None:
+    """As before a job, or compiling would spend the time limit."""
+    from ..ensembles.warmup import warm_up
+
+    warm_up()
 
 
 def _unpickled(file: bytes, frames: Frames | None) -> LocalModel:

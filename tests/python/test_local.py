@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import motley
 from app.pipeline import training
+from app.python import local
 from app.python.blas import one_blas_thread
 from app.python.frames import to_polars
 from tests.support.calls import CSV, numbers, ok, train_file
@@ -68,6 +69,15 @@ def test_overlapping_fits_leave_the_threads_as_they_were():
         assert counts() == {1}
         second.__exit__(None, None, None)
         assert counts() == {2}
+
+
+def test_kernels_are_compiled_before_a_time_limit_starts(frame, monkeypatch):
+    order, whole = [], training.fit
+    monkeypatch.setattr(local, "_warm_up", lambda: order.append("warm"))
+    monkeypatch.setattr(training, "fit", lambda *given: order.append("fit") or whole(*given))
+    for limit in (None, 1000):
+        motley.fit(frame, target="price", n_members=2, time_limit=limit)
+    assert order == ["fit", "warm", "fit"]
 
 
 def test_threads_bounds_the_linear_algebra_too(frame, monkeypatch):

@@ -54,7 +54,7 @@ class Contrasts(Transformation):
         exist = ((columns >= 0) & (columns < layout.n_columns)).all()
         require(exist, "a member compares columns that do not exist")
         scale = read_array(state, "scale", np.float64, len(first))
-        key = "is_share" if "is_share" in state else "operation"  # Format 1 has no products.
+        key = "is_share" if "is_share" in state else "operation"  # Its name before products.
         operation = read_array(state, key, np.int64, len(first))
         require(np.isin(operation, (SUM, SHARE, PRODUCT)).all(), "a contrast is of no known kind")
         return cls(first, second, scale, operation)

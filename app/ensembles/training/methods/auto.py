@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ....errors import Notice
 from ...data import Dataset, Layout
 from ...data.splits import N_FOLDS
 from ...ensemble import Ensemble
@@ -17,7 +18,7 @@ from ...learners import LEARNERS
 from ...learners.base import Learner
 from ...predictors.base import Predictor
 from ...recipe import Recipe
-from .base import Fitted, Method, Run, Seeing, failure_notices, time_notice
+from .base import Fitted, Method, Run, Seeing, failure_notices
 from .candidate import Candidate
 from .portfolio import BOOSTER, MAX_STEPS, Entry, Portfolio
 from .search import Search
@@ -80,8 +81,16 @@ class Auto(Method):
             )
             for one in chosen
         ]
-        warnings = [time_notice(search.n_fitted, search.n_planned)] if search.late else []
+        warnings = [_cut_short(search.n_fitted)] if search.late else []
         return Fitted(members, failure_notices(search.failures) + warnings, search.fold)
+
+
+def _cut_short(n_tried: int) -> Notice:
+    return Notice(
+        "time_limit_reached",
+        f"The time limit ended the search after {n_tried} member(s) were tried, so another run may "
+        "give another model. A higher time_limit may give a better one.",
+    )
 
 
 def _entry(member: FittedMember) -> Entry:
@@ -164,9 +173,7 @@ def _replayed(search: Search, one: Candidate) -> Predictor | None:
     deadline = search.budget.deadline
     if deadline.remaining() < 0.5 * one.seconds_a_fit or any(data.layout.n_terms):
         return None
-    return one.learner.replay(
-        fit, data, data.row_weights(), run.recipe.seed, search.budget.deadline
-    )
+    return one.learner.replay(fit, data, data.row_weights(), run.recipe.seed, deadline)
 
 
 def _served(search: Search, one: Candidate, refits: Sequence[Predictor]) -> Predictor:

@@ -31,6 +31,13 @@ LIKE_LIGHTGBM = {
     "max_categories": 254,
     "early_stopping": False,
 }
+TEN = {"method": "gradient_boosting"}
+ONE = {
+    "method": "disjoint_folds",
+    "learner": "gradient_boosting",
+    "n_members": 1,
+    "validation_fraction": 0.2,
+}
 
 
 class Contest:
@@ -88,14 +95,14 @@ def ten_classes(n_rows):
     return tables.from_arrays("Ten classes", X, y, "classification")
 
 
-def train_seconds(server, table, **params):
+def train_seconds(server, table, how=TEN, **params):
     """Of the server and all its processes, from upload to stored model."""
 
     def spent():
         return sum(sum(one.cpu_times()[:4]) for one in family(server.process.pid))
 
     began = spent()
-    service.train(server.client, table, method="gradient_boosting", params=json.dumps(params))
+    service.train(server.client, table, **how, params=json.dumps(params))
     return spent() - began
 
 
@@ -117,20 +124,24 @@ def main():
                 contest = Contest(table, Path(folder), peer)
                 row(f"{table.name}, {len(contest.fitted[1]):,} rows", *contest.run())
         if "train" in parts:
-            header("Table", "`/train`, s", "One LightGBM fit", "Lead over ten", "Lead over one")
+            leads = "Lead over ten fits", "`/train` of one booster", "Lead over one fit"
+            header("Table", "LightGBM's `fit`, s", "`/train` of ten boosters", *leads)
             with running_server(threads=1) as server:
                 train_seconds(server, ten_classes(500), max_iter=2)
                 train_seconds(server, forests.generated(500), max_iter=2)
                 for table in (forests.generated(6250), forests.generated(125_000), *real):
                     contest = Contest(table, Path(folder), peer)
-                    ours, theirs = alternate(
+                    ten, one, theirs = alternate(
                         contest.repeats,
-                        ours=partial(train_seconds, server, table, **LIKE_LIGHTGBM),
+                        ten=partial(train_seconds, server, table, TEN, **LIKE_LIGHTGBM),
+                        one=partial(train_seconds, server, table, ONE, **LIKE_LIGHTGBM),
                         theirs=partial(contest.theirs, "lightgbm"),
                     ).values()
-                    leads = (f"{n * ratio(theirs, ours):.2f}×" for n in (10, 1))
-                    name = f"{table.name}, {len(table.frame):,} rows"
-                    row(name, spread(ours), spread(theirs), *leads)
+                    row(
+                        *(f"{table.name}, {len(table.frame):,} rows", spread(theirs)),
+                        *(spread(ten), f"{10 * ratio(theirs, ten):.2f}×"),
+                        *(spread(one), f"{ratio(theirs, one):.2f}×"),
+                    )
                 print(f"\nletter, with the defaults: {train_seconds(server, letter):.1f} s")
 
 

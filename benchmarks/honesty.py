@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchmarks.accuracy import processor_time
 from benchmarks.printing import header, mean_and_error, row
 from tests.support.generated import dataset, fit, friedman, near_copies, squared_error
 
@@ -79,6 +80,22 @@ def blends(repeats=40):
         row(name, excess(reported, true), excess(debiased, true))
 
 
+def auto(repeats=16, limit=6):
+    """The same for `auto`, whose choice of members might flatter it. From 2,000 rows it screens."""
+    header("`auto`, Friedman 1", "Reported over true, %", "Debiased")
+    for n_rows, noise in ((500, 1), (2500, 5)):
+        fresh, figures = friedman(10_000, 10**6, noise=noise), []
+        for seed in range(repeats):
+            data = friedman(n_rows, seed, noise=noise)
+            with processor_time():
+                model = fit(data, seed=seed, method="auto", time_limit=limit)
+            report = model.report(None)
+            debiased = (report.debiased or report).ensemble_risk
+            figures.append((report.ensemble_risk, debiased, squared_error(model, fresh)))
+        reported, debiased, true = np.transpose(figures)
+        row(f"{n_rows:,} rows, noise {noise}", excess(reported, true), excess(debiased, true))
+
+
 def groups(repeats=50):
     header("Five near-copies of 200 rows", "Debiased risk", "Risk on new groups")
     for name, grouped in ("no `group_column`", False), ("`group_column`", True):
@@ -110,5 +127,6 @@ def correlation(n_sets=100, n_trees=50):
 if __name__ == "__main__":
     bias()
     blends()
+    auto()
     groups()
     correlation()

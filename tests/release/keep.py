@@ -16,12 +16,13 @@ from tests.support.server import motley, running_server
 from tests.support.stored import rows
 
 SMALL = {"max_iter": 3, "max_categories": 2}
+MADE = {"n_contrasts": 2, "n_arithmetic": 4, "n_projections": 2}
 LEARNERS = [
     {"learner": "tree", "params": {"max_depth": 3, "engine": "scikit-learn"}},
     {"learner": "linear", "params": {"n_bins": 4}},
     {"learner": "knn", "features": ["size", "shop"]},
     {"learner": "mlp", "params": SMALL | {"hidden_layer_sizes": [4]}},
-    {"learner": "gradient_boosting", "params": SMALL | {"n_contrasts": 2}},
+    {"learner": "gradient_boosting", "params": SMALL | MADE},
     {"learner": "random_forest", "params": {"n_estimators": 2}},
     {"learner": "extra_trees", "params": {"n_estimators": 2}},
     {"learner": "kernel"},

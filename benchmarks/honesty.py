@@ -80,20 +80,21 @@ def blends(repeats=40):
         row(name, excess(reported, true), excess(debiased, true))
 
 
-def auto(repeats=16, limit=6):
+def auto(repeats=16, runs=((500, 1, 60), (2500, 5, 20))):
     """The same for `auto`, whose choice of members might flatter it. From 2,000 rows it screens."""
-    header("`auto`, Friedman 1", "Reported over true, %", "Debiased")
-    for n_rows, noise in ((500, 1), (2500, 5)):
-        fresh, figures = friedman(10_000, 10**6, noise=noise), []
+    header("`auto`, Friedman 1", "Reported over true, %", "Debiased", "Runs with time to debias")
+    for n_rows, noise, limit in runs:
+        reported, debiased = [], []
         for seed in range(repeats):
-            data = friedman(n_rows, seed, noise=noise)
             with processor_time():
+                data = friedman(n_rows, seed, noise=noise)
                 model = fit(data, seed=seed, method="auto", time_limit=limit)
             report = model.report(None)
-            debiased = (report.debiased or report).ensemble_risk
-            figures.append((report.ensemble_risk, debiased, squared_error(model, fresh)))
-        reported, debiased, true = np.transpose(figures)
-        row(f"{n_rows:,} rows, noise {noise}", excess(reported, true), excess(debiased, true))
+            true = squared_error(model, friedman(10_000, 10**6 + seed, noise=noise))
+            reported.append((report.ensemble_risk, true))
+            debiased += [(report.debiased.ensemble_risk, true)] if report.debiased else []
+        figures = (excess(*np.transpose(pairs)) for pairs in (reported, debiased))
+        row(f"{n_rows:,} rows, noise {noise}, {limit} s", *figures, len(debiased))
 
 
 def groups(repeats=50):

@@ -12,7 +12,7 @@ from app.ensembles.execution import Deadline, Threads
 from app.ensembles.learners import make_learner
 from app.ensembles.recipe import Recipe
 from app.ensembles.training.fitting import train
-from app.ensembles.training.methods import search, staged, waves
+from app.ensembles.training.methods import budget, search, staged, waves
 from app.ensembles.training.methods.base import Run
 from app.ensembles.training.methods.portfolio import MAX_STEPS, Portfolio
 from app.ensembles.training.methods.screening import screen
@@ -58,6 +58,7 @@ def explore(executor, limit=60, n_rows=5000, **options):
 def short_fits(monkeypatch):
     monkeypatch.setitem(MAX_STEPS, "gradient_boosting", 150)
     monkeypatch.setitem(MAX_STEPS, "mlp", 12)
+    monkeypatch.setattr(budget, "_REFITS", 2)
 
 
 @pytest.fixture

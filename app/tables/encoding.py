@@ -17,6 +17,7 @@ from .columns.reader import Reader, cell_error
 from .columns.target import dropped_rows, read_exposure, read_groups, read_labels, read_weights
 from .columns.text import encode_text
 from .echo import EVERY, Echo, echo_all, kept_columns
+from .formats.records import RowTable
 from .links import Link
 from .names import Names, is_unnamed, loose_name
 from .options import ReadOptions
@@ -86,7 +87,7 @@ def encode(schema: Schema, table: Table, options: ReadOptions, labels: bool = Fa
     """With `labels`, also the target, weights and groups, where the table has them."""
     table.check_options(options)
     plain = options.missing_values is None and schema.missing_values is None
-    if plain and not labels and schema.exposure_column is None:
+    if plain and not labels and schema.exposure_column is None and isinstance(table, RowTable):
         rows = table.rows_by(schema.feature_names, schema.passed_over)
         if rows is not None and (encoded := _by_rows(schema, table, rows, options)):
             return encoded
@@ -157,7 +158,7 @@ def _by_columns(schema: Schema, table: Table, options: ReadOptions, labels: bool
 
 
 def _by_rows(
-    schema: Schema, table: Table, rows: list[Iterable[Any]], options: ReadOptions
+    schema: Schema, table: RowTable, rows: list[Iterable[Any]], options: ReadOptions
 ) -> Encoded | None:
     """What `_by_columns` gives, or None if it has a fault to tell."""
     X, left = encode_plain(schema, table, rows, options.decimal != ",")

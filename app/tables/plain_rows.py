@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from .cells import EXACT_INTEGERS, PLAIN_NUMBER, as_written
+from .formats.records import RowTable
 from .schema import Schema
-from .table import Matrix, Table
+from .table import Matrix
 
 
 def encode_plain(
-    schema: Schema, table: Table, rows: list[Iterable[Any]], points: bool
+    schema: Schema, table: RowTable, rows: list[Iterable[Any]], points: bool
 ) -> tuple[Matrix, set[int]]:
     """`[row, feature]` for the cells that are a number, a known category or null, as most are; and
     the features that have any other cell, which are left to be read as columns.

@@ -234,19 +234,6 @@ class Table:
         """Its rows, if they came as objects."""
         return None
 
-    def rows_by(self, names: Sequence[str], passed_over: frozenset[str]) -> list[Any] | None:
-        """Its rows as sequences in the order of `names`, if that takes no work."""
-        return None
-
-    def column_of(self, name: str, cells: list[Any]) -> Column:
-        """One column without the others, given its cells in `rows_by`."""
-        raise NotImplementedError
-
-    @property
-    def has_commas(self) -> bool:
-        """Whether a cell may hold one."""
-        return True
-
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """A refusal also tells how the file was read: the wrong sheet may be its whole cause."""

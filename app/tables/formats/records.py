@@ -43,9 +43,11 @@ class RowTable(Table):
         return any("," in cell for row in rows for cell in row if type(cell) is str)
 
     def column_of(self, name: str, cells: list[Any]) -> Column:
+        """One column without the others, given its cells in `rows_by`."""
         return ListColumn(name, cells, self.typed)
 
     def rows_by(self, names: Sequence[str], passed_over: frozenset[str]) -> list[Any] | None:
+        """Its rows as sequences in the order of `names`, if that takes no work."""
         own, n_rows = self._names, self.n_rows
         if not n_rows or self.notices or (n_rows > _FEW_ROWS and n_rows * len(own) > _FEW_CELLS):
             return None
